@@ -1,0 +1,41 @@
+// Stage 1, a plain loop on every core. The compiler turns it into SIMD instructions by itself.
+#include <ATen/ATen.h>
+#include <ATen/Dispatch.h>
+#include <ATen/Parallel.h>
+#include <torch/library.h>
+
+#include "checks.h"
+
+constexpr int64_t kElementsPerThread = 32768;
+
+template <typename T>
+void add_run(const T* a, const T* b, T* out, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) out[i] = a[i] + b[i];
+}
+
+void add_into(const at::Tensor& a, const at::Tensor& b, const at::Tensor& out) {
+  check_add_out(a, b, out);
+  check_flat(a, b, out);
+  AT_DISPATCH_FLOATING_TYPES(a.scalar_type(), "add", [&] {
+    at::parallel_for(0, a.numel(), kElementsPerThread, [&](int64_t begin, int64_t end) {
+      add_run(a.const_data_ptr<scalar_t>() + begin, b.const_data_ptr<scalar_t>() + begin,
+              out.data_ptr<scalar_t>() + begin, end - begin);
+    });
+  });
+}
+
+at::Tensor add_new(const at::Tensor& a, const at::Tensor& b) {
+  const at::Tensor out = at::empty(a.sizes(), a.options());
+  add_into(a, b, out);
+  return out;
+}
+
+TORCH_LIBRARY(kernels, m) {
+  m.def("add(Tensor a, Tensor b) -> Tensor");
+  m.def("add_out(Tensor a, Tensor b, Tensor(a!) out) -> ()");
+}
+
+TORCH_LIBRARY_IMPL(kernels, CPU, m) {
+  m.impl("add", add_new);
+  m.impl("add_out", add_into);
+}

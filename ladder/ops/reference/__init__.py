@@ -1,0 +1,1 @@
+"""Plain-torch definitions of the operators, written to be obviously right rather than fast."""
