@@ -1,0 +1,201 @@
+// CUDA kernels for test_counts.py and test_faults.py. Each takes x, out and two integers whose
+// meaning is its own; a comment tags the lines that a test looks for.
+// clang-format off
+#include <ATen/ATen.h>
+#include <ATen/cuda/CUDAContext.h>
+#include <torch/library.h>
+
+#define STREAM at::cuda::getCurrentCUDAStream()
+#define OPERATOR(name, ...)                                                    \
+  void name##_op(const at::Tensor& xs, at::Tensor outs, int64_t a, int64_t b) { \
+    [[maybe_unused]] float *x = xs.data_ptr<float>(), *out = outs.data_ptr<float>(); \
+    __VA_ARGS__;                                                               \
+  }                                                                            \
+  TORCH_LIBRARY_FRAGMENT(traced, m) { m.def(#name, name##_op); }
+#define KERNEL(name, grid, block)                                   \
+  __global__ void name(const float* x, float* out, int a, int b);   \
+  void name##_launch(const float* x, float* out, int a, int b) {    \
+    name<<<grid, block, 256, STREAM>>>(x, out, a, b);               \
+  }                                                                 \
+  OPERATOR(name, name##_launch(x, out, a, b))                       \
+  __global__ void name(const float* x, float* out, int a, int b)
+
+// Counts.
+
+KERNEL(strided, 2, 32) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = x[i * a + b];  // strided
+}
+
+KERNEL(wide, 1, 32) {
+  float4 four = reinterpret_cast<const float4*>(x + b)[threadIdx.x];  // wide
+  four.x += four.w;
+  reinterpret_cast<float4*>(out)[threadIdx.x] = four;
+}
+
+KERNEL(transpose, dim3(64 / a, 64 / a), dim3(a, a)) {
+  const int row = blockIdx.y * a + threadIdx.y, col = blockIdx.x * a + threadIdx.x;
+  out[col * 64 + row] = x[row * 64 + col];
+}
+
+KERNEL(tiled, dim3(2, 2), dim3(32, 8)) {
+  __shared__ float tile[32 * 33];
+  const int left = blockIdx.x * 32, top = blockIdx.y * 32, lane = threadIdx.x;
+  for (int y = threadIdx.y; y < 32; y += 8) tile[y * a + lane] = x[(top + y) * 64 + left + lane];  // fill
+  if (!b) __syncthreads();
+  for (int y = threadIdx.y; y < 32; y += 8) out[(left + y) * 64 + top + lane] = tile[lane * a + y];  // drain
+}
+
+template <class T>
+__device__ void read_banks(T* out, int stride) {
+  __shared__ T words[1024];
+  for (int i = threadIdx.x; i < 1024; i += 32) words[i] = out[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = words[threadIdx.x * stride];
+}
+
+KERNEL(banks, 1, 32) {
+  if (b == 1) read_banks(reinterpret_cast<char*>(out), a);
+  if (b == 4) read_banks(out, a);
+  if (b == 8) read_banks(reinterpret_cast<float2*>(out), a);
+  if (b == 16) read_banks(reinterpret_cast<float4*>(out), a);
+}
+
+KERNEL(one_lane_a_turn, 1, 32) {
+  for (int turn = 0; turn < a; ++turn) {
+    if (turn % 32 == threadIdx.x) out[threadIdx.x] = x[turn];
+  }
+}
+
+// In round r, lane r % 32 alone goes round the inner loop b times; the others go round once.
+KERNEL(ragged, 1, 32) {
+  float total = 0;
+  for (int round = 0; round < a; ++round) {
+    const int trips = threadIdx.x == round % 32 ? b : 1;
+    for (int k = 0; k < trips; ++k) total += x[(round + k) * 32 + threadIdx.x];
+  }
+  out[threadIdx.x] = total;
+}
+
+KERNEL(branches, 1, 48) {
+  if (threadIdx.x % 2) {
+    out[threadIdx.x] = x[threadIdx.x];
+  } else {
+    atomicAdd(out + 64, 1.f);
+  }
+}
+
+// Faults. With a == 0 each of these is correct.
+
+KERNEL(past_shared, 1, 32) {
+  __shared__ float row[32];
+  extern __shared__ float dynamic[];
+  row[threadIdx.x + (a == 1)] = x[threadIdx.x];         // past_shared
+  dynamic[2 * threadIdx.x + (a == 2) * 2] = x[0];       // past_shared
+  out[threadIdx.x] = row[threadIdx.x] + dynamic[2 * threadIdx.x];
+}
+
+KERNEL(unwritten, 2, 32) {
+  __shared__ float total;
+  if (threadIdx.x == 0 && (!a || blockIdx.x == 0)) total = 0;
+  __syncthreads();
+  atomicAdd(&total, x[threadIdx.x]);  // unwritten
+  __syncthreads();
+  if (threadIdx.x == 0) out[blockIdx.x] = total;
+}
+
+KERNEL(refill, 1, 64) {
+  __shared__ float tile[64];
+  float total = 0;
+  for (int round = 0; round < 2; ++round) {
+    tile[threadIdx.x] = x[round * 64 + threadIdx.x];  // refill
+    __syncthreads();
+    total += tile[63 - threadIdx.x];  // refill
+    if (!a) __syncthreads();
+  }
+  out[threadIdx.x] = total;
+}
+
+KERNEL(across_blocks, 4, 1) {
+  if (a) {
+    out[0] += x[blockIdx.x];  // across_blocks
+  } else {
+    atomicAdd(out, x[blockIdx.x]);
+  }
+}
+
+KERNEL(warp_only, 1, 64) {
+  __shared__ float row[64];
+  row[threadIdx.x] = x[threadIdx.x];  // warp_only
+  __syncwarp(threadIdx.x % 32 < 16 ? 0xffff : 0xffff0000);
+  out[threadIdx.x] = row[threadIdx.x ^ (a == 0 ? 1 : a == 1 ? 16 : 32)];  // warp_only
+}
+
+KERNEL(last_block, 4, 32) {
+  __shared__ bool last;
+  if (threadIdx.x == 0) {
+    out[2 + blockIdx.x] = x[blockIdx.x];  // last_block
+    if (!a) __threadfence();
+    last = atomicAdd(out + 1, 1.f) == 3;
+  }
+  __syncthreads();
+  if (last && threadIdx.x == 1) out[0] = out[2] + out[3] + out[4] + out[5];  // last_block
+}
+
+KERNEL(one_flag, 2, 32) {
+  out[0] = a ? x[threadIdx.x] : 1;  // one_flag
+}
+
+KERNEL(divergent, 1, 32) {
+  if (a && threadIdx.x < 16) {
+    __syncthreads();  // divergent
+  } else {
+    __syncthreads();  // divergent
+  }
+}
+
+__constant__ float weights[2] = {1, 2};
+__device__ float scale = 3;
+
+KERNEL(idioms, 2, 32) {
+  static const int table[] = {1, 0, 1, 0};
+  float local[4] = {};
+  local[threadIdx.x % 4] = weights[table[threadIdx.x % 4]] * scale;
+  int* largest = reinterpret_cast<int*>(out);
+  for (int old = *largest, assumed = -1; old != assumed;) {
+    assumed = old;
+    old = atomicCAS(largest, assumed, max(assumed, __float_as_int(local[a])));
+  }
+  // In place: every lane has read before the shuffle lets lane 0 write.
+  float* row = out + 32 + blockIdx.x * 32;
+  const float next = __shfl_down_sync(~0u, row[0] + x[threadIdx.x], 1);
+  if (threadIdx.x == 0) row[0] = next;
+}
+
+__global__ void first(const float* x, float* out) {
+  out[0] = x[0];  // first
+}
+
+template <class Accessor>
+__global__ void through(Accessor x, float* out) {
+  out[0] = x[0];  // through
+}
+
+float host_table[4];
+
+OPERATOR(pointers, {
+  std::vector<float> vector(4);
+  float array[4] = {}, *allocated;
+  cudaMalloc(&allocated, 16);
+  const at::Tensor kept = xs.clone();
+  const float* dead = xs.clone().data_ptr<float>();
+  const float* sources[] = {allocated, kept.data_ptr<float>(), vector.data(), array, host_table,
+                            dead,      nullptr,                allocated + 4};
+  if (b) cudaFree(allocated);
+  first<<<1, 1, 0, STREAM>>>(sources[a], out);
+})
+OPERATOR(accessor, through<<<1, 1, 0, STREAM>>>(xs.packed_accessor32<float, 1>(), out);
+         if (a) through<<<1, 1, 0, STREAM>>>(xs.accessor<float, 1>(), out))
+OPERATOR(configured, first<<<a, b, 0, STREAM>>>(x, out))  // configured
+OPERATOR(no_stream, first<<<1, 1>>>(x, out))              // no_stream
+OPERATOR(resized, outs.resize_({9999}); first<<<1, 1, 0, STREAM>>>(x, outs.data_ptr<float>() + 9998))
