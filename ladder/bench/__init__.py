@@ -1,0 +1,23 @@
+"""The project's speed targets, measured. Each suite is a module here with a `rows()` generator."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One comparison from one run. For an absolute bound, the peer is "limit"."""
+
+    case: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None = None  # the least acceptable ratio
+    unit: str = "s"
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and self.ratio < self.target

@@ -1,0 +1,36 @@
+"""Where the course's own files and the learner's copy of them are."""
+
+import os
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+_PACKAGE = Path(__file__).resolve().parent
+# notebooks/, kernels/ and solutions/: inside an installed wheel, beside the package in a checkout.
+MATERIAL = _PACKAGE / "material" if (_PACKAGE / "material").is_dir() else _PACKAGE.parent
+CHECKOUT_COPY = "my-course"
+
+
+def home() -> Path:
+    """The learner's folder: the nearest one that `ladder init` made, or else the current one."""
+    if chosen := os.environ.get("LADDER_HOME"):
+        return Path(chosen)
+    here = Path.cwd()
+    for folder in (here / CHECKOUT_COPY, here, *here.parents):
+        if (folder / ".ladder").is_dir():
+            return folder
+    return here
+
+
+def stage(name: str) -> Path:
+    """A file under kernels/, such as "block_sum/2_item.cpp"; the learner's copy comes first."""
+    for root in (home(), MATERIAL):
+        if (path := root / "kernels" / name).exists():
+            return path
+    near = sorted(path.name for path in (MATERIAL / "kernels" / name).parent.glob("[!_]*"))
+    raise FileNotFoundError(f"There is no kernels/{name}. That folder has: {', '.join(near)}")
+
+
+def load(path: Path) -> SimpleNamespace:
+    """What a Python file defines. Stage names start with a digit, so `import` cannot name them."""
+    return SimpleNamespace(**runpy.run_path(str(path)))
