@@ -12,12 +12,12 @@ CHECKOUT_COPY = "my-course"
 
 
 def home() -> Path:
-    """The learner's folder: the nearest one that `ladder init` made, or else the current one."""
+    """The learner's folder: the nearest one that holds the course, or else the current one."""
     if chosen := os.environ.get("LADDER_HOME"):
         return Path(chosen)
     here = Path.cwd()
     for folder in (here / CHECKOUT_COPY, here, *here.parents):
-        if (folder / ".ladder").is_dir():
+        if (folder / ".ladder").is_dir() or (folder / "notebooks/00_start.ipynb").exists():
             return folder
     return here
 

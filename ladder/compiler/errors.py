@@ -52,6 +52,13 @@ class BuildError(Exception):
         parts += [f"  {tip}" for sign, tip in _ADVICE.items() if re.search(sign, evidence)]
         return "\n".join(parts)
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows: the toolkit's own stack would only be noise."""
+        return [
+            f"BuildError: {self}",
+            *["", "Full log: print(sys.last_value.log)"] * bool(self.log),
+        ]
+
 
 class BuildWarning(UserWarning):
     """The compiler's warning about a line of the learner's code."""
