@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #if defined(__AVX512F__)
 constexpr int kVectorBytes = 64;
@@ -14,30 +15,56 @@ constexpr int kVectorBytes = 16;
 #endif
 
 template <typename T>
+constexpr int64_t kLanes = kVectorBytes / sizeof(T);
+
+template <typename T, int Lanes>
 struct VectorOf {
-  typedef T type __attribute__((vector_size(kVectorBytes)));
+  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
 };
 
 template <typename T>
-using Vector = typename VectorOf<T>::type;
+struct VectorOf<T, 1> {
+  using type = T;
+};
 
-template <typename T>
-constexpr int64_t kLanes = kVectorBytes / sizeof(T);
+// A whole register, unless fewer lanes (a power of two) are asked for.
+template <typename T, int Lanes = kLanes<T>>
+using Vector = typename VectorOf<T, Lanes>::type;
 
 // memcpy compiles to one instruction and, unlike a pointer cast, is right at any alignment.
-template <typename T>
-inline Vector<T> load(const T* from) {
-  Vector<T> values;
+template <typename T, int Lanes = kLanes<T>>
+inline Vector<T, Lanes> load(const T* from) {
+  Vector<T, Lanes> values;
   std::memcpy(&values, from, sizeof values);
   return values;
 }
 
-template <typename T>
-inline void store(T* to, Vector<T> values) {
+template <typename T, int Lanes = kLanes<T>>
+inline void store(T* to, Vector<T, Lanes> values) {
   std::memcpy(to, &values, sizeof values);
 }
 
 template <typename T>
 inline Vector<T> splat(T value) {
   return value - Vector<T>{};
+}
+
+// Lane i holds element(i): a load from scattered addresses.
+template <typename T, int Lanes = kLanes<T>, typename Element>
+inline Vector<T, Lanes> gather(Element element) {
+  return [&]<int... lane>(std::integer_sequence<int, lane...>) {
+    return Vector<T, Lanes>{element(lane)...};
+  }(std::make_integer_sequence<int, Lanes>{});
+}
+
+// Adds one half of the lanes to the other, until one lane is left.
+template <typename T, int Lanes = kLanes<T>>
+inline T sum_lanes(Vector<T, Lanes> values) {
+  if constexpr (Lanes == 1) {
+    return values;
+  } else {
+    constexpr int kHalf = Lanes / 2;
+    return sum_lanes<T, kHalf>(gather<T, kHalf>([&](int i) { return values[i]; }) +
+                               gather<T, kHalf>([&](int i) { return values[kHalf + i]; }));
+  }
 }

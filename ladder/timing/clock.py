@@ -1,0 +1,157 @@
+"""Time calls in this process, taking turns so that drift and noise fall on all of them alike."""
+
+import contextlib
+import random
+import sys
+import time
+import timeit
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import psutil
+import torch
+from torch.utils._pytree import tree_leaves
+
+from ladder import simulator
+from ladder.timing.cores import free_cores
+from ladder.timing.results import Race, Timing
+
+Call = Callable[[], object]
+
+SECONDS = 0.2  # per contender, unless its calls are too slow for that
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 21
+# Idle OpenMP threads spin for some milliseconds, on cores that the next call may want.
+SETTLE_SECONDS = 0.015
+# The system adds up CPU time only every few milliseconds.
+WARM_UP_SECONDS = 0.04
+
+
+def measure(
+    calls: Mapping[str, Call],
+    *,
+    threads: int | None = None,
+    bytes_moved: int | None = None,
+    seconds: float = SECONDS,
+    settle: bool = False,
+) -> Race:
+    """Time functions of no arguments here, unchecked: the core of `ladder.race`, for sweeps.
+
+    A function that works on the GPU must return one of its tensors, to be timed by CUDA events.
+    `settle` pauses before each turn, which is fair to libraries that have threads of their own.
+    """
+    with using_threads(threads):
+        backends = {name: first_call(call)[1] for name, call in calls.items()}
+        on_turn = (lambda name: time.sleep(SETTLE_SECONDS)) if settle else (lambda name: None)
+        return take_turns(calls, backends, seconds, bytes_moved, on_turn=on_turn)
+
+
+@contextlib.contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Give torch, and Numba if it is in use, the same number of threads for a while."""
+    before = torch.get_num_threads()
+    threads = before if threads is None else threads
+    if threads < 1:
+        raise ValueError(f"threads must be at least 1, got {threads}")
+    with contextlib.ExitStack() as restore:
+        restore.callback(torch.set_num_threads, before)
+        if numba := sys.modules.get("numba"):
+            restore.callback(numba.set_num_threads, numba.get_num_threads())
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        torch.set_num_threads(threads)
+        yield
+
+
+def first_call(call: Call, args: tuple[object, ...] = ()) -> tuple[object, str]:
+    """Make the call that may build or compile. Returns its result, and the back end it ran on."""
+    launches = simulator.launch_count()
+    returned = call()
+    if simulator.launch_count() > launches:
+        return returned, "simulator"
+    tensors = [leaf for leaf in tree_leaves((returned, args)) if isinstance(leaf, torch.Tensor)]
+    return returned, "gpu" if any(tensor.is_cuda for tensor in tensors) else "cpu"
+
+
+def take_turns(
+    calls: Mapping[str, Call],
+    backends: Mapping[str, str],
+    seconds: float,
+    bytes_moved: int | None,
+    reset: Call | None = None,
+    on_turn: Callable[[str], None] = lambda name: None,
+) -> Race:
+    """Time calls that have each run once already. `reset` runs before every call, off the clock."""
+    if not calls:
+        raise ValueError("there is nothing to time: give at least one function")
+    if not seconds > 0:
+        raise ValueError(f"seconds must be positive, got {seconds}")
+    watches = {name: Stopwatch(calls[name], backends[name] == "gpu", reset) for name in calls}
+    cores = {}
+    for name, watch in watches.items():
+        on_turn(name)
+        cores[name] = watch.warm_up()
+    slowest = max(watch.seconds_per_turn for watch in watches.values())
+    rounds = min(max(round(3 * seconds / slowest), FEWEST_ROUNDS), MOST_ROUNDS)
+
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    # Shuffled, so that none always inherits the same neighbour's cache.
+    shuffler = random.Random(0)
+    start, own_start, all_start = time.perf_counter(), time.process_time(), psutil.cpu_times(True)
+    for _ in range(rounds):
+        for name in shuffler.sample(list(calls), len(calls)):
+            on_turn(name)
+            samples[name].append(watches[name].sample(seconds / rounds))
+    free = free_cores(all_start, time.process_time() - own_start, time.perf_counter() - start)
+
+    timings = {
+        name: Timing(tuple(samples[name]), cores[name], backends[name], bytes_moved)
+        for name in calls
+    }
+    threads = torch.get_num_threads()
+    gpu = torch.cuda.get_device_name() if "gpu" in backends.values() else None
+    return Race(timings, threads, crowded=free < 0.8 * threads, gpu=gpu)
+
+
+@dataclass
+class Stopwatch:
+    call: Call
+    on_gpu: bool
+    reset: Call | None
+    seconds_per_turn: float = 0.0  # one call and its reset, roughly
+
+    def warm_up(self) -> float:
+        """Run for a moment, to learn how long a call takes. Returns the cores it kept busy."""
+        time.sleep(SETTLE_SECONDS)
+        start, cpu_start, done = time.perf_counter(), time.process_time(), 0
+        while (elapsed := time.perf_counter() - start) < WARM_UP_SECONDS:
+            count = done // 2 + 1
+            self._time(count)
+            done += count
+        self.seconds_per_turn = elapsed / done
+        return (time.process_time() - cpu_start) / elapsed
+
+    def sample(self, seconds: float) -> float:
+        """Seconds per call, over as many calls as fit in `seconds`."""
+        count = max(round(seconds / self.seconds_per_turn), 1)
+        return self._time(count) / count
+
+    def _time(self, count: int) -> float:
+        if self.reset is None:
+            return self._time_in_a_row(count)
+        total = 0.0
+        for _ in range(count):
+            self.reset()
+            total += self._time_in_a_row(1)
+        return total
+
+    def _time_in_a_row(self, count: int) -> float:
+        if not self.on_gpu:
+            return timeit.timeit(self.call, number=count)
+        # A launch returns at once, so only the GPU's own clock can say when the work ended.
+        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        torch.cuda.synchronize()
+        start.record()
+        for _ in range(count):
+            self.call()
+        end.record()
+        end.synchronize()
+        return start.elapsed_time(end) / 1e3
