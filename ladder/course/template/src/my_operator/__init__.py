@@ -1,0 +1,17 @@
+"""The my_operator operator for PyTorch."""
+
+from importlib.util import find_spec
+
+import torch  # first, because it loads the libraries that ours is linked against
+
+from .registration import register
+
+__all__ = ["my_operator"]
+
+# _C is a plain shared library with no Python in it. Loading it defines the operators.
+if (_library := find_spec(f"{__name__}._C")) is None:
+    raise ImportError("my_operator has not been compiled: install it as its README says.")
+torch.ops.load_library(_library.origin)
+register(torch.ops.my_operator_ops)
+
+my_operator = torch.ops.my_operator_ops.my_operator.default
