@@ -51,7 +51,7 @@ def draw_threads(
 
     rows, columns = first.shape
     labelled = max(rows, columns) <= MOST_LABELS
-    cell = min(0.42, 8.5 / columns, 8.5 / rows)
+    cell = min(0.42, 8.5 / columns, (8.5 if labelled else 4) / rows)
     width, height = max(6.5, cell * columns + 1), max(cell * rows, 0.3 if labelled else 2) + 1.5
     drawing, axes = style.figure(width, height)
     tints = [to_rgba(colour, 0.55) for colour in style.PALETTE]
@@ -64,6 +64,9 @@ def draw_threads(
             label = f"{thread[row, column]}{'+' * int(several[row, column])}"
             axes.text(column, row, label, ha="center", va="center", fontsize=min(9, cell * 27))
         _rule_cells(axes, rows, columns)
+    if spare := first.size - math.prod(layout.shape):  # the end of a vector's last row
+        corner = (columns - spare - 0.5, rows - 1.5)
+        axes.add_patch(Rectangle(corner, spare, 1, color=style.PAPER))
     axes.locator_params(integer=True, min_n_ticks=1)
     axes.set(xlabel="last index", ylabel="earlier indices" if len(layout.shape) > 2 else "row")
     if len(layout.shape) < 2:
@@ -72,7 +75,8 @@ def draw_threads(
 
     groups = np.unique(group[by][first >= 0])
     key = [Patch(color=tints[n % len(tints)], label=f"{by} {n}") for n in groups[: len(tints)]]
-    key += [Patch(color=UNUSED, label="none")] * bool((first < 0).any())
+    untouched = (first.ravel()[: math.prod(layout.shape)] < 0).any()
+    key += [Patch(color=UNUSED, label="none")] * bool(untouched)
     notes = ["colours repeat"] * (len(groups) > len(tints))
     notes += ["numbers are threads within their block"] * labelled
     notes += ["+ marks several threads"] * bool(labelled and several.any())

@@ -16,21 +16,25 @@ VERBS = {"load": "reads", "store": "writes", "atomic": "atomically updates"}
 def explain(findings: list[Finding], places: Places, launches: list[Launch]) -> list[Fault]:
     """One fault for each kind and set of lines."""
     # With a barrier missing, a thread also reads what a later one has yet to write.
-    raced = [(f["launch"], f.get("buffer")) for f in findings if f["kind"] == "data-race"]
+    explained = [f.get("buffer") for f in findings if f["kind"] == "data-race"]
     faults: dict[object, Fault] = {}
     for finding in findings:
         kind = finding["kind"]
-        if kind == "uninitialised-read" and (finding["launch"], finding["buffer"]) in raced:
-            continue
-        if "message" in finding:  # the simulator's own
+        launch = launches[finding["launch"]] if finding["launch"] >= 0 else None
+        if kind == "uninitialised-read":
+            if finding["buffer"] in explained:
+                continue
+            explained.append(finding["buffer"])  # later reads of it follow from this one
+        if message := finding.get("message"):  # the simulator's own
             place, other = locate_source(**finding["source"]), locate_source(**finding["other"])
-            fault = Fault(kind, finding["message"], place, other)
+            if "thread" in finding:
+                message += f", in {_thread(finding['thread'], launch)}"
+            message += "."
         else:
-            launch = launches[finding["launch"]] if finding["launch"] >= 0 else None
             place = places[finding["access"]["site"]]
             other = places[finding["rival"]["site"]] if "rival" in finding else None
-            fault = Fault(kind, _message(finding, places, launch), place, other)
-        faults.setdefault((kind, frozenset([place, other])), fault)
+            message = _message(finding, places, launch)
+        faults.setdefault((kind, frozenset([place, other])), Fault(kind, message, place, other))
     return list(faults.values())
 
 

@@ -66,10 +66,9 @@ def record(
             storage, mask = tensor.untyped_storage()._cdata, masks[name]
             runtime.ladder_trace_name(storage, name.encode(), tensor.itemsize, mask, len(mask))
         # A kernel may also be given tensors that a Python wrapper holds.
-        if any(module.backend == "simulator" for module in loaded_modules()):
-            for value in gc.get_objects():
-                if issubclass(type(value), torch.Tensor) and _has_memory(value):
-                    buffer_of(value)
+        others = [value for value in gc.get_objects() if _has_memory(value)]
+        for tensor in others:
+            buffer_of(tensor)
         yield recording
     finally:
         try:
@@ -86,7 +85,7 @@ def buffer_of(tensor: torch.Tensor) -> int:
     return int(_runtime().ladder_trace_storage(storage.data_ptr(), storage.nbytes()))
 
 
-def _has_memory(tensor: torch.Tensor) -> bool:
+def _has_memory(tensor: Any) -> bool:
     plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and torch._C._has_storage(tensor)
     return plain and tensor.is_cpu and tensor.untyped_storage().nbytes() > 0
 

@@ -27,7 +27,7 @@ def trace(function: Callable[..., Any], *args: Any) -> Trace:
     args = tree_map_only(torch.Tensor, _on_cpu, args)
     names = _argument_names(function, len(args))
     result: Trace = isolation.run(
-        _trace_here, function, names, args, variant=variant, limits=LIMITS
+        _trace_here, function, names, args, variant=variant, limits=LIMITS, preload=[__package__]
     ).unwrap()
     return result
 

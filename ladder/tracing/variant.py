@@ -22,6 +22,7 @@ FLAGS = (
     "-finline-functions",
     "-finline-small-functions",
     "-fno-thread-jumps",
+    "-fno-tree-loop-im",  # it would hoist a guarded read of shared memory, and so invent a race
     "-fno-tree-sink",
     "-fno-tree-sra",
     # Expanded in place, these would not be instrumented.

@@ -12,39 +12,38 @@
     __VA_ARGS__;                                                               \
   }                                                                            \
   TORCH_LIBRARY_FRAGMENT(traced, m) { m.def(#name, name##_op); }
-#define KERNEL(name, grid, block)                                   \
-  __global__ void name(const float* x, float* out, int a, int b);   \
-  void name##_launch(const float* x, float* out, int a, int b) {    \
-    name<<<grid, block, 256, STREAM>>>(x, out, a, b);               \
-  }                                                                 \
-  OPERATOR(name, name##_launch(x, out, a, b))                       \
-  __global__ void name(const float* x, float* out, int a, int b)
+#define KERNEL(name) __global__ void name(const float* x, float* out, int a, int b)
+#define LAUNCH(name, grid, block) OPERATOR(name, name<<<grid, block, 256, STREAM>>>(x, out, a, b))
 
 // Counts.
 
-KERNEL(strided, 2, 32) {
+KERNEL(strided) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   out[i] = x[i * a + b];  // strided
 }
+LAUNCH(strided, 2, 32)
 
-KERNEL(wide, 1, 32) {
+KERNEL(wide) {
   float4 four = reinterpret_cast<const float4*>(x + b)[threadIdx.x];  // wide
   four.x += four.w;
   reinterpret_cast<float4*>(out)[threadIdx.x] = four;
 }
+LAUNCH(wide, 1, 32)
 
-KERNEL(transpose, dim3(64 / a, 64 / a), dim3(a, a)) {
+KERNEL(transpose) {
   const int row = blockIdx.y * a + threadIdx.y, col = blockIdx.x * a + threadIdx.x;
   out[col * 64 + row] = x[row * 64 + col];
 }
+LAUNCH(transpose, dim3(64 / a, 64 / a), dim3(a, a))
 
-KERNEL(tiled, dim3(2, 2), dim3(32, 8)) {
+KERNEL(tiled) {
   __shared__ float tile[32 * 33];
   const int left = blockIdx.x * 32, top = blockIdx.y * 32, lane = threadIdx.x;
   for (int y = threadIdx.y; y < 32; y += 8) tile[y * a + lane] = x[(top + y) * 64 + left + lane];  // fill
   if (!b) __syncthreads();
   for (int y = threadIdx.y; y < 32; y += 8) out[(left + y) * 64 + top + lane] = tile[lane * a + y];  // drain
 }
+LAUNCH(tiled, dim3(2, 2), dim3(32, 8))
 
 template <class T>
 __device__ void read_banks(T* out, int stride) {
@@ -54,21 +53,23 @@ __device__ void read_banks(T* out, int stride) {
   out[threadIdx.x] = words[threadIdx.x * stride];
 }
 
-KERNEL(banks, 1, 32) {
+KERNEL(banks) {
   if (b == 1) read_banks(reinterpret_cast<char*>(out), a);
   if (b == 4) read_banks(out, a);
   if (b == 8) read_banks(reinterpret_cast<float2*>(out), a);
   if (b == 16) read_banks(reinterpret_cast<float4*>(out), a);
 }
+LAUNCH(banks, 1, 32)
 
-KERNEL(one_lane_a_turn, 1, 32) {
+KERNEL(one_lane_a_turn) {
   for (int turn = 0; turn < a; ++turn) {
     if (turn % 32 == threadIdx.x) out[threadIdx.x] = x[turn];
   }
 }
+LAUNCH(one_lane_a_turn, 1, 32)
 
 // In round r, lane r % 32 alone goes round the inner loop b times; the others go round once.
-KERNEL(ragged, 1, 32) {
+KERNEL(ragged) {
   float total = 0;
   for (int round = 0; round < a; ++round) {
     const int trips = threadIdx.x == round % 32 ? b : 1;
@@ -76,26 +77,30 @@ KERNEL(ragged, 1, 32) {
   }
   out[threadIdx.x] = total;
 }
+LAUNCH(ragged, 1, 32)
 
-KERNEL(branches, 1, 48) {
+KERNEL(branches) {
   if (threadIdx.x % 2) {
     out[threadIdx.x] = x[threadIdx.x];
   } else {
     atomicAdd(out + 64, 1.f);
   }
 }
+LAUNCH(branches, 1, 48)
 
 // Faults. With a == 0 each of these is correct.
 
-KERNEL(past_shared, 1, 32) {
+KERNEL(past_shared) {
   __shared__ float row[32];
   extern __shared__ float dynamic[];
   row[threadIdx.x + (a == 1)] = x[threadIdx.x];         // past_shared
   dynamic[2 * threadIdx.x + (a == 2) * 2] = x[0];       // past_shared
+  __syncthreads();
   out[threadIdx.x] = row[threadIdx.x] + dynamic[2 * threadIdx.x];
 }
+LAUNCH(past_shared, 1, 32)
 
-KERNEL(unwritten, 2, 32) {
+KERNEL(unwritten) {
   __shared__ float total;
   if (threadIdx.x == 0 && (!a || blockIdx.x == 0)) total = 0;
   __syncthreads();
@@ -103,8 +108,9 @@ KERNEL(unwritten, 2, 32) {
   __syncthreads();
   if (threadIdx.x == 0) out[blockIdx.x] = total;
 }
+LAUNCH(unwritten, 2, 32)
 
-KERNEL(refill, 1, 64) {
+KERNEL(refill) {
   __shared__ float tile[64];
   float total = 0;
   for (int round = 0; round < 2; ++round) {
@@ -115,23 +121,26 @@ KERNEL(refill, 1, 64) {
   }
   out[threadIdx.x] = total;
 }
+LAUNCH(refill, 1, 64)
 
-KERNEL(across_blocks, 4, 1) {
+KERNEL(across_blocks) {
   if (a) {
     out[0] += x[blockIdx.x];  // across_blocks
   } else {
     atomicAdd(out, x[blockIdx.x]);
   }
 }
+LAUNCH(across_blocks, 4, 1)
 
-KERNEL(warp_only, 1, 64) {
+KERNEL(warp_only) {
   __shared__ float row[64];
   row[threadIdx.x] = x[threadIdx.x];  // warp_only
   __syncwarp(threadIdx.x % 32 < 16 ? 0xffff : 0xffff0000);
   out[threadIdx.x] = row[threadIdx.x ^ (a == 0 ? 1 : a == 1 ? 16 : 32)];  // warp_only
 }
+LAUNCH(warp_only, 1, 64)
 
-KERNEL(last_block, 4, 32) {
+KERNEL(last_block) {
   __shared__ bool last;
   if (threadIdx.x == 0) {
     out[2 + blockIdx.x] = x[blockIdx.x];  // last_block
@@ -141,23 +150,26 @@ KERNEL(last_block, 4, 32) {
   __syncthreads();
   if (last && threadIdx.x == 1) out[0] = out[2] + out[3] + out[4] + out[5];  // last_block
 }
+LAUNCH(last_block, 4, 32)
 
-KERNEL(one_flag, 2, 32) {
+KERNEL(one_flag) {
   out[0] = a ? x[threadIdx.x] : 1;  // one_flag
 }
+LAUNCH(one_flag, 2, 32)
 
-KERNEL(divergent, 1, 32) {
+KERNEL(divergent) {
   if (a && threadIdx.x < 16) {
     __syncthreads();  // divergent
   } else {
     __syncthreads();  // divergent
   }
 }
+LAUNCH(divergent, 1, 32)
 
 __constant__ float weights[2] = {1, 2};
 __device__ float scale = 3;
 
-KERNEL(idioms, 2, 32) {
+KERNEL(idioms) {
   static const int table[] = {1, 0, 1, 0};
   float local[4] = {};
   local[threadIdx.x % 4] = weights[table[threadIdx.x % 4]] * scale;
@@ -171,6 +183,7 @@ KERNEL(idioms, 2, 32) {
   const float next = __shfl_down_sync(~0u, row[0] + x[threadIdx.x], 1);
   if (threadIdx.x == 0) row[0] = next;
 }
+LAUNCH(idioms, 2, 32)
 
 __global__ void first(const float* x, float* out) {
   out[0] = x[0];  // first
@@ -178,7 +191,7 @@ __global__ void first(const float* x, float* out) {
 
 template <class Accessor>
 __global__ void through(Accessor x, float* out) {
-  out[0] = x[0];  // through
+  out[0] = x[threadIdx.x];  // through
 }
 
 float host_table[4];

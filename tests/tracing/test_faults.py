@@ -41,7 +41,8 @@ def test_a_missing_barrier_is_a_race_and_not_an_uninitialised_read(traced):
     assert fault.kind == "data-race"
     assert {p.code.rpartition("// ")[2] for p in (fault.place, fault.other)} == {"fill", "drain"}
     assert (
-        "thread (1, 0) of block (0, 0) writes 4 bytes at byte 4 of __shared__ tile" in fault.message
+        "thread (8, 0) of block (0, 0) writes 4 bytes at byte 32 of __shared__ tile"
+        in fault.message
     )
     assert "thread (0, 0) of block (0, 0) reads it" in fault.message
 

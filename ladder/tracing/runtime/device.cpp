@@ -19,6 +19,10 @@ std::array<unsigned, 3> list_of(sim::Index index) {
   return {index.x, index.y, index.z};
 }
 
+uint32_t number_of(sim::Index index, sim::Index extent) {
+  return (index.z * extent.y + index.y) * extent.x + index.x;
+}
+
 std::string source_json(sim::Site site) {
   return Json().text("file", site.file ? site.file : "").raw("line", site.line).str();
 }
@@ -70,7 +74,7 @@ class Device final : public sim::Observer, public Watcher {
   void block_begin(sim::Index block) override {
     leave_thread();
     warp_.flush();
-    first_thread_ = ((block.z * launch_.grid.y + block.y) * launch_.grid.x + block.x) * block_size_;
+    first_thread_ = number_of(block, launch_.grid) * block_size_;
     order_.begin_block(first_thread_);
     frames_.assign(block_size_, 0);
     frame = thread_ = 0;
@@ -114,7 +118,8 @@ class Device final : public sim::Observer, public Watcher {
 
   void fault(const sim::Fault& fault) override {
     Json json;
-    json.text("kind", fault.kind).text("message", fault.message);
+    json.text("kind", fault.kind).text("message", fault.message).raw("launch", session->launch);
+    if (fault.in_thread) json.raw("thread", first_thread_ + number_of(fault.thread, launch_.block));
     json.raw("source", source_json(fault.site)).raw("other", source_json(fault.other));
     session->findings.push_back(json.str());
   }
@@ -140,9 +145,12 @@ class Device final : public sim::Observer, public Watcher {
   }
 
   void check_history(Access now, Span span, const Buffer& buffer) {
-    const auto [rival, last_write] = session->shadow.visit(
-        span, now, [&](Access earlier) { return order_.precedes(earlier, now.thread); });
-    if (buffer.shared && now.op != Op::store && last_write < order_.block_began) {
+    // Each block has its own shared memory, although here they all use the same addresses.
+    const uint32_t created = buffer.shared ? order_.block_began : 0;
+    const auto [rival, last_write] = session->shadow.visit(span, now, [&](Access earlier) {
+      return earlier.time < created || order_.precedes(earlier, now.thread);
+    });
+    if (now.op != Op::store && last_write < created) {
       session->report({"uninitialised-read", now, span, &buffer});
     }
     if (!rival.site) return;

@@ -39,7 +39,10 @@ void forget(void* block) {
 EXPORT void __tsan_init() {}
 
 EXPORT void __tsan_func_entry(void* return_address) {
-  if (watcher) watcher->frame = session->sites.intern(watcher->frame, uintptr_t(return_address));
+  if (!watcher) return;
+  // The outermost caller is a library, which may start the lanes of one warp from different places.
+  const uintptr_t pc = watcher->frame ? uintptr_t(return_address) : 1;
+  watcher->frame = session->sites.intern(watcher->frame, pc);
 }
 
 EXPORT void __tsan_func_exit() {
