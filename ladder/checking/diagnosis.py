@@ -1,0 +1,174 @@
+"""From symptoms and faults to findings: the kind of each mistake, and its line."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ladder.checking.cases import Case, Subject, dtype_name
+from ladder.checking.instruments import Observations
+from ladder.checking.layouts import PHRASES
+from ladder.checking.listing import listing
+from ladder.checking.report import Finding
+from ladder.checking.sweep import Failure, Sweep
+from ladder.checking.trial import Symptom
+from ladder.compiler import Place
+from ladder.tracing import Fault, Touch
+
+# What any misuse of memory can look like from outside. A fault says which it was.
+VAGUE = {"wrong-values", "unwritten-output", "stray-read", "out-of-bounds", "crash", "timeout"}
+VAGUE |= {"use-after-free"}
+# What misreading a layout, a dtype or a gradient leads to, and is the better name for.
+MISREAD = {"wrong-values", "wrong-shape", "unwritten-output", "stray-read", "crash"}
+DERIVED = "layout", "dtype", "gradient"
+
+
+def telltale(case: Case) -> Case:
+    """Flat indexing stays inside a transposed tensor, but in a stepped one it meets the gaps."""
+    return replace(case, layout="stepped") if case.layout != "contiguous" else case
+
+
+class Diagnosis:
+    def __init__(self, subject: Subject, sweep: Sweep, seen: Observations) -> None:
+        self.subject, self.sweep, self.seen = subject, sweep, seen
+
+    def findings(self) -> dict[str, tuple[Case, Finding]]:
+        """One of each kind, with the case that shows it."""
+        hidden = list(self._hidden())
+        real = [(case, found) for case, found in hidden if found.kind != "default-stream"]
+        everywhere = any(case.category not in DERIVED for case, _ in real)
+        # On real threads a race can spoil any case, by chance.
+        racy = everywhere and any(found.kind == "data-race" for _, found in real)
+        named = []
+        for failure in self.sweep.failures:
+            symptoms = {symptom.kind for symptom in self.sweep.results[failure.case].symptoms}
+            if not (symptoms <= VAGUE and (racy or (everywhere and failure.cause not in DERIVED))):
+                named += [(failure.case, finding) for finding in self._name(failure)]
+        unique: dict[str, tuple[Case, Finding]] = {}
+        for case, finding in sorted(named + hidden, key=lambda x: x[1].kind == "default-stream"):
+            if finding.kind not in unique:
+                unique[finding.kind] = case, with_input(self.subject, case, finding)
+        return unique
+
+    def _hidden(self) -> Iterator[tuple[Case, Finding]]:
+        """What the instruments saw in cases that gave the right answer, or raised an error."""
+        for case, result in self.sweep.results.items():
+            faults = self.seen.faults.get(case, [])
+            if result.status == "failed":
+                faults = [fault for fault in faults if fault.kind == "default-stream"]
+            strays = [touch for touch in self._touches(case) if touch.outside_view]
+            if result.status == "refused" and case.category == "layout" and strays:
+                # It read a gap, and then complained about what it found there.
+                symptom = Symptom("stray-read", result.message)
+                yield case, self._misread(Failure(case, "layout"), symptom, strays[0].place)
+            elif result.status == "passed" and (writes := [t for t in strays if t.write]):
+                message = f"writes to {writes[0].argument}'s storage, outside its view"
+                yield case, Finding("out-of-bounds", message, writes[0].place)
+            for fault in faults:
+                if result.status == "refused" and case.category in DERIVED and _is_stray(fault):
+                    symptom = Symptom("stray-read", fault.message)
+                    yield case, self._misread(Failure(case, case.category), symptom, fault.place)
+                else:
+                    yield case, from_fault(fault)
+
+    def _name(self, failure: Failure) -> Iterator[Finding]:
+        case = failure.case
+        symptoms = self.sweep.results[case].symptoms
+        faults = [f for f in self.seen.faults.get(case, []) if f.kind != "default-stream"]
+        place = faults[0].place if faults else None
+        if failure.cause == "dtype":
+            faults = [fault for fault in faults if fault.kind != "misaligned"]
+        faults = [f for f in faults if not (_is_stray(f) and failure.cause in DERIVED)]
+        faults = [fault for fault in faults if fault.kind != "crash"]
+        evidence = next((symptom.evidence for symptom in symptoms if symptom.evidence), "")
+        for fault in faults:
+            yield from_fault(fault, "" if fault.kind == "data-race" else evidence)
+        if faults and failure.cause != "gradient":
+            symptoms = [symptom for symptom in symptoms if symptom.kind not in VAGUE]
+        for symptom in sorted(symptoms, key=lambda symptom: symptom.kind != "use-after-free"):
+            overran = symptom.kind == "out-of-bounds" and failure.cause != "layout"
+            if failure.cause in DERIVED and (symptom.kind in MISREAD or overran):
+                yield self._misread(failure, symptom, place)
+            elif symptom.kind != "wrong-values" or len(self.sweep.results[case].symptoms) == 1:
+                kind = "out-of-bounds" if symptom.kind == "stray-read" else symptom.kind
+                where = self._place(case, kind, symptom.slot)
+                where = place or where if symptom.kind in VAGUE else where
+                yield Finding(kind, symptom.message, where, evidence=symptom.evidence or evidence)
+
+    def _misread(self, failure: Failure, symptom: Symptom, place: Place | None) -> Finding:
+        """The kernel is right until one thing changes, and that thing names the mistake."""
+        case, example = failure.case, self.subject.examples[failure.case.example]
+        who = "an argument" if case.target is None else example.names[case.target]
+        if failure.cause == "dtype":
+            usual = next(
+                x.dtype
+                for x in map(example.values.__getitem__, example.tensors)
+                if x.is_floating_point()
+            )
+            kind = "wrong-dtype"
+            message = f"right on {dtype_name(usual)}, wrong when {who} is {dtype_name(case.dtype)}"
+            if not case.dtype:
+                message = f"wrong on {dtype_name(usual)}, but right on another dtype"
+        elif case.layout != "contiguous":
+            kind = "misaligned" if case.layout == "unaligned" else "ignores-strides"
+            kind = "wrong-gradient" if case.gradient else kind
+            message = f"right on contiguous input, wrong when {who} {PHRASES[case.layout]}"
+        elif case.gradient != "contiguous":
+            kind = "wrong-gradient"
+            message = f"right on a dense gradient, wrong on one that {PHRASES[str(case.gradient)]}"
+        else:
+            kind, message = "wrong-gradient", symptom.message
+        place = place or self._place(case, kind, symptom.slot)
+        evidence = symptom.evidence if symptom.kind != "crash" else ""
+        return Finding(
+            kind,
+            message,
+            place,
+            evidence=evidence
+            or f"it {symptom.message}" * (symptom.kind in ("crash", "out-of-bounds"))
+            or symptom.message,
+        )
+
+    def _touches(self, case: Case) -> list[Touch]:
+        recording = self.seen.recordings.get(case)
+        return recording.touches if recording else []
+
+    def _place(self, case: Case, kind: str, slot: int | None) -> Place | None:
+        """The line that a finding points at, when there was no fault to give one."""
+        example, touches = self.subject.examples[case.example], self._touches(case)
+        name = None if slot is None else example.names[slot]
+
+        def lines(test: Callable[[Touch], object]) -> list[Place]:
+            return list(dict.fromkeys(t.place for t in touches if t.place and test(t)))
+
+        stores = lines(lambda t: t.write and t.argument == name and not t.temporary)[::-1]
+        if name is None and len(stores) > 1 and self.sweep.results[case].results > 1:
+            stores = []  # there is no telling which line wrote which result
+        if kind == "ignores-strides":
+            touches = touches + self._touches(telltale(case))
+        if kind == "wrong-dtype":
+            values = self.subject.values(case) or []
+            sizes = {example.names[slot]: values[slot].itemsize for slot in example.tensors}
+            stores = lines(lambda t: t.size != sizes.get(str(t.argument), t.size)) + stores
+        candidates = {
+            "ignores-strides": lines(lambda t: t.outside_view) + stores,
+            "out-of-bounds": lines(lambda t: t.outside_view and t.write),
+            "misaligned": lines(lambda t: t.argument and t.lowest % t.size) + stores,
+            "lost-write": lines(lambda t: t.write and t.temporary)[::-1],
+            "modified-input": stores[::-1],
+            **dict.fromkeys(("wrong-values", "wrong-dtype", "unwritten-output"), stores),
+        }
+        return next(iter(candidates.get(kind, [])), None)
+
+
+def _is_stray(fault: Fault) -> bool:
+    return fault.kind in ("out-of-bounds", "crash")
+
+
+def from_fault(fault: Fault, evidence: str = "") -> Finding:
+    return Finding(fault.kind, fault.message, fault.place, evidence=evidence, other=fault.other)
+
+
+def with_input(subject: Subject, case: Case, finding: Finding) -> Finding:
+    example = subject.examples[case.example]
+    args = subject.arguments(case, subject.values(case) or [], case.poison, set())
+    inputs = dict(zip(example.names, args, strict=True))
+    return replace(finding, example=listing(subject, case, args), inputs=inputs)

@@ -1,0 +1,119 @@
+"""Holds the operators that a function calls to their schemas and fakes, and to their backward."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload, OpOverloadPacket
+from torch.overrides import TorchFunctionMode
+from torch.utils import _pytree as pytree
+
+from ladder import isolation
+from ladder.checking.cases import Case, Subject
+from ladder.checking.comparison import leaves, same_bits
+from ladder.checking.sweep import PRELOAD
+from ladder.checking.trial import Symptom, device_slots, use_threads
+from ladder.compiler import loaded_modules
+
+OPCHECK_IMPORTS = "torch._dynamo", "torch.testing._internal.optests"
+
+
+class _Called(NamedTuple):
+    operator: OpOverload
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    changed: list[str]
+
+
+class _Spy(TorchFunctionMode):
+    """Keeps the first call of each custom operator, with a copy of its arguments."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: dict[OpOverload, _Called] = {}
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        operator, kwargs = function, kwargs or {}
+        if isinstance(function, OpOverloadPacket) and len(function.overloads()) == 1:
+            operator = getattr(function, function.overloads()[0])
+        custom = isinstance(operator, OpOverload) and operator.namespace not in ("aten", "prim")
+        if not custom or operator in self.calls:
+            return function(*args, **kwargs)
+        assert isinstance(operator, OpOverload)
+        copies = pytree.tree_map_only(Tensor, Tensor.clone, (args, kwargs))
+        result = function(*args, **kwargs)
+        names = [parameter.name for parameter in operator._schema.arguments]
+        before, after = (dict(zip(names, a, strict=False)) | k for a, k in (copies, (args, kwargs)))
+        changed = [name for name in before if not _same(before[name], after[name])]
+        self.calls[operator] = _Called(operator, *copies, changed)
+        return result
+
+
+def _same(before: Any, after: Any) -> bool:
+    pairs = zip(leaves(before), leaves(after), strict=True)
+    return all(same_bits(a.to_dense(), b.to_dense()) for a, b in pairs if isinstance(a, Tensor))
+
+
+def failure(
+    subject: Subject, cases: Sequence[Case], limits: isolation.Limits
+) -> tuple[Case, Symptom] | None:
+    """opcheck takes seconds to import, so it runs only if there is a fake for it to judge."""
+    outcome = isolation.run(_examine, subject, cases, False, limits=limits, preload=PRELOAD)
+    if outcome.notes and not outcome.value:
+        preload = (*PRELOAD, *OPCHECK_IMPORTS)
+        slow = isolation.Limits(max(limits.seconds, 30), limits.memory)
+        outcome = isolation.run(_examine, subject, cases, True, limits=slow, preload=preload)
+    return outcome.value
+
+
+def _examine(subject: Subject, cases: Sequence[Case], fakes: bool) -> tuple[Case, Symptom] | None:
+    use_threads(1)
+    # These had their schemas inferred, and no chance to declare anything.
+    inferred = {
+        f"{module.namespace}::{name}"
+        for module in loaded_modules()
+        for name in module.binary.recipe.functions
+    }
+    for case in cases:
+        cuda = device_slots(subject.examples[case.example])
+        args = subject.arguments(case, subject.values(case) or [], case.poison, cuda)
+        with _Spy() as spy, suppress(Exception):
+            subject.call(case, args, case.poison)
+        for operator, call in spy.calls.items():
+            name = operator._schema.name
+            declared = [p.name for p in operator._schema.arguments if p.is_write]
+            if name not in inferred and (undeclared := set(call.changed) - set(declared)):
+                message = f"writes to {min(undeclared)}, which its schema does not declare"
+                return case, Symptom("bad-registration", f"{name.split('::')[1]} {message}")
+            if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "Meta"):
+                isolation.note(name)
+                if fakes and (error := _opcheck(call)):
+                    message = f"{name.split('::')[1]} does not do what its registration says"
+                    return case, Symptom("bad-registration", message, error)
+    return None
+
+
+def _opcheck(call: _Called) -> str:
+    tests = "test_schema", "test_faketensor"
+    results = torch.library.opcheck(*call[:3], test_utils=tests, raise_exception=False)
+    errors = [str(error) for error in results.values() if isinstance(error, Exception)]
+    return errors[0].strip().splitlines()[0][:400] if errors else ""
+
+
+def gradcheck(subject: Subject, case: Case) -> bool:
+    """For a reference that has no gradient: the kernel's own, against finite differences."""
+    use_threads(1)
+    example = subject.examples[case.example]
+    args = subject.arguments(case, subject.values(case) or [], case.poison, device_slots(example))
+
+    def function(*sources: Tensor) -> tuple[Tensor, ...]:
+        changed = dict(enumerate(args)) | dict(zip(example.gradients, sources, strict=True))
+        result = example.call(subject.function, list(changed.values()))
+        return tuple(x for x in leaves(result) if isinstance(x, Tensor) and x.is_floating_point())
+
+    sources = [args[slot].requires_grad_() for slot in example.gradients]
+    return torch.autograd.gradcheck(function, sources, fast_mode=True, raise_exception=False)

@@ -1,0 +1,315 @@
+"""Runs one case in the plain build, and says what was wrong with it. Runs in a child."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.utils import _pytree as pytree
+
+from ladder import simulator
+from ladder.checking import comparison, layouts, probe
+from ladder.checking.cases import Case, Subject, dtype_name, gradients
+from ladder.checking.comparison import is_float, leaves, same_bits
+from ladder.checking.examples import Example, size_of
+from ladder.checking.oracle import Answer, Oracle, Rejected
+from ladder.checking.probe import Poison
+from ladder.compiler import loaded_modules
+
+
+class Symptom(NamedTuple):
+    """What one run showed. Which case showed it may yet change its name."""
+
+    kind: str
+    message: str
+    evidence: str = ""
+    slot: int | None = None  # the argument that it is about
+
+
+@dataclass
+class Result:
+    status: str  # "passed", "failed", "refused" or "skipped"
+    symptoms: list[Symptom] = field(default_factory=list)
+    message: str = ""  # why it was refused or skipped
+    size: int = 0  # elements in the largest argument
+    kernel_seconds: float = 0.0
+    seconds: float = 0.0
+    operators: dict[str, int] = field(default_factory=dict)
+    launches: int = 0  # on the simulator
+    results: int = 0
+    blank: bool = False  # every result was zero, as from a stub
+
+
+@dataclass
+class Run:
+    answer: Answer
+    through: list[int]  # in a gradient case, the outputs that have a gradient
+    unchanged: set[int]  # arguments
+    modified: set[int]  # arguments that changed, and are no part of the answer
+    stray_writes: list[Symptom]
+    operators: dict[str, int]
+    seconds: float
+
+
+class Refused(Exception):
+    """The kernel raised an error."""
+
+
+# What it means if the result changes with each kind of poison. Reading past a tensor may reach
+# the other two, so margins go first.
+DEPENDENCES = {
+    "margin": ("stray-read", "depends on memory outside the tensors"),
+    "freed": ("use-after-free", "depends on a tensor that had been freed"),
+    "fresh": ("unwritten-output", "depends on what empty() happened to hold"),
+}
+
+
+class Trials:
+    """`announce(who)` is called before the "kernel" or the "reference" runs, in case it dies."""
+
+    def __init__(self, subject: Subject, announce: Callable[[str], None]) -> None:
+        self.subject, self.announce = subject, announce
+        self.oracles: dict[Case, Oracle] = {}
+
+    def run(self, case: Case) -> Result:
+        start = time.process_time()
+        if (values := self.subject.values(case)) is None:
+            return Result("skipped")
+        try:
+            oracle = self._oracle(case, values)
+            launched = simulator.launch_count()
+            run = self.execute(case, values, case.poison)
+            if case.gradient:
+                oracle = self._gradient_oracle(case, values, run.through)
+        except Rejected:
+            return Result("skipped", message="the reference rejects it")
+        except Refused as refusal:
+            return replace(refused(refusal.args[0]), size=size_of(values))
+        example = self.subject.examples[case.example]
+        symptoms = [
+            Symptom("modified-input", f"changes {name}, which the reference leaves alone", "", slot)
+            for slot, name in enumerate(example.names)
+            if slot in run.modified
+        ]
+        if wrong := self._judge(case, values, run, oracle):
+            symptoms.append(self._explain(case, values, run, wrong))
+        symptoms += run.stray_writes
+        return Result(
+            "failed" if symptoms else "passed",
+            symptoms,
+            size=size_of(values),
+            kernel_seconds=run.seconds,
+            seconds=time.process_time() - start,
+            operators=run.operators,
+            launches=simulator.launch_count() - launched,
+            results=len(run.answer.returned),
+            blank=bool(symptoms) and not any(x.any() for x in run.answer.tensors),
+        )
+
+    def _oracle(self, case: Case, values: list[Any]) -> Oracle:
+        example = self.subject.examples[case.example]
+        key = replace(case, threads=1, gradient=None)
+        if case.layout != "broadcast" and not case.simple and not case.dtype:
+            key = replace(key, layout="contiguous", target=None)
+
+        def evaluate(args: list[Any]) -> Answer:
+            return _answer(example, example.call(self.subject.reference, args), args)
+
+        if key not in self.oracles:
+            self.oracles[key] = self._ask(case, values, evaluate)
+        return self.oracles[key]
+
+    def _gradient_oracle(self, case: Case, values: list[Any], through: list[int]) -> Oracle:
+        example, reference = self.subject.examples[case.example], self.subject.reference
+
+        def evaluate(args: list[Any]) -> Answer:
+            layout = "constant" if case.gradient == "constant" else "contiguous"
+            found, used = gradients(example, reference, args, layout, case.poison, through or None)
+            if not used:
+                raise Rejected
+            return Answer(found, found, [])
+
+        return self._ask(case, values, evaluate)
+
+    def _ask(self, case: Case, values: list[Any], evaluate: Callable[..., Answer]) -> Oracle:
+        example = self.subject.examples[case.example]
+
+        def attempt(values: list[Any]) -> Answer | None:
+            self.announce("reference")
+            try:
+                return evaluate(example.copies(values))
+            except Exception:
+                return None
+
+        grown = any(n > example.axes[axis].length for axis, n in case.lengths)
+        return Oracle(attempt, values, grown or case.layout == "broadcast", bool(case.dtype))
+
+    def execute(self, case: Case, values: list[Any], poison: Poison) -> Run:
+        subject, example = self.subject, self.subject.examples[case.example]
+        cuda = device_slots(example)
+        if cuda:  # makes empty() hold NaN there too
+            torch._C._set_deterministic_algorithms(bool(poison.fresh), warn_only=True)
+        use_threads(case.threads)
+        self.announce("kernel")
+        with probe.poisoned(subject.probe, poison) as damage:
+            args = subject.arguments(case, values, poison, cuda)
+            before = {slot: layouts.storage_of(args[slot]).clone() for slot in example.tensors}
+            storages = {slot: args[slot].detach() for slot in before}  # in case it calls resize_
+            start = time.process_time()
+            try:
+                with probe.counted(subject.probe) as calls:
+                    result = subject.call(case, args, poison)
+                if cuda:
+                    torch.cuda.synchronize()
+            except Exception as error:
+                raise Refused(error) from None
+            finally:
+                seconds = time.process_time() - start
+                use_threads(1)
+        stray, unchanged = [], set()
+        if damage.after_free:
+            stray.append(Symptom("use-after-free", "writes to a tensor that had been freed"))
+        if damage.outside:
+            stray.append(Symptom("out-of-bounds", "writes outside a tensor"))
+        for slot, x in storages.items():
+            now, then = layouts.storage_of(x), before[slot]
+            if same_bits(now, then):
+                unchanged.add(slot)
+                continue
+            view = then.as_strided(x.shape, x.stride(), x.storage_offset())
+            unchanged |= {slot} if same_bits(view, x) else set()
+            layouts.unexpanded(view, x).copy_(layouts.unexpanded(x, x))
+            if now.shape == then.shape and not same_bits(now, then):
+                message = f"writes to {example.names[slot]}'s storage, outside its view"
+                stray.append(Symptom("out-of-bounds", message, "", slot))
+        modified = set(before) - unchanged - set(example.written)
+        if case.gradient:
+            modified -= set(example.declared)
+            found, through = result
+            return Run(Answer(found, found, []), through, set(), modified, stray, {}, seconds)
+        answer = _answer(example, result, args)
+        if answer.result is None and not example.written:  # an out= function, a pure reference
+            answer = Answer(None, [args[slot] for slot in example.declared], [])
+        modified -= {s for s in example.declared if any(x is args[s] for x in answer.returned)}
+        return Run(answer, [], unchanged, modified, stray, calls.counts, seconds)
+
+    def _judge(self, case: Case, values: list[Any], run: Run, oracle: Oracle) -> Symptom | None:
+        example, answer = self.subject.examples[case.example], run.answer
+        if case.gradient and not run.through:
+            return Symptom("wrong-gradient", "no result has a gradient; is a backward registered?")
+        if not oracle.native.returned and answer.written:  # returning a written argument is a habit
+            answer = answer._replace(returned=[])
+        if not answer.tensors and not oracle.exact:
+            raise ValueError("The reference returns nothing and writes nothing to compare with.")
+        got = answer.tensors
+        if problem := comparison.shape_mismatch(got, oracle.exact):
+            return Symptom("wrong-shape", problem)
+        count = len(answer.returned)
+        names = [comparison.output_name(n, count) for n in range(count)]
+        names += [example.names[slot] for slot in example.written]
+        if case.gradient:
+            names = [f"the gradient of {example.names[slot]}" for slot in example.gradients]
+        for name, ours, theirs in zip(names, answer.returned, oracle.native.returned, strict=False):
+            if _has_wrong_dtype(case, ours, theirs, values):
+                dtypes = f"{dtype_name(ours.dtype)}, not {dtype_name(theirs.dtype)}"
+                return Symptom("wrong-dtype", f"{name} is {dtypes}")
+        vouched = None if case.gradient else self._compare(example, values, answer, oracle.native)
+        for index, (name, ours) in enumerate(zip(names, got, strict=True)):
+            if vouched and (index < count or not count):
+                continue
+            if (wrong := oracle.wrong(index, ours)).any():
+                slot = example.written[index - count] if index >= count else None
+                evidence = comparison.describe(ours, oracle.exact[index], wrong)
+                return Symptom("wrong-values", name, evidence, slot)
+        if vouched is False and not case.dtype:  # its tolerance was chosen for the example's dtype
+            return Symptom("wrong-values", "the result", "compare= rejected it")
+        return None
+
+    def _compare(self, example: Example, values: list[Any], *answers: Answer) -> bool | None:
+        """What the user's own `compare` says, if there is one."""
+        if (compare := self.subject.compare) is None:
+            return None
+        args = example.spelled(example.copies(values))[0]
+        device = "cuda" if example.cuda else "cpu"
+
+        def shown(answer: Answer) -> Any:
+            outputs = answer.returned + answer.written
+            returns = answer.returned and answer.result is not None
+            result = answer.result if returns else outputs[0] if len(outputs) == 1 else outputs
+            return pytree.tree_map_only(Tensor, lambda x: x.to(device, copy=True), result)
+
+        got, expected = answers
+        try:
+            return bool(compare(shown(got), shown(expected), *args))
+        except Exception:  # garbage may trip it; a mistake of its own shows on the right answer too
+            compare(shown(expected), shown(expected), *args)
+            return False
+
+    def _explain(self, case: Case, values: list[Any], run: Run, wrong: Symptom) -> Symptom:
+        """Find out whether a wrong value came from memory that should not have been read."""
+        if wrong.kind != "wrong-values":
+            return wrong
+        name = wrong.message
+        strayed = any(symptom.kind == "out-of-bounds" for symptom in run.stray_writes)
+        if wrong.slot in run.unchanged and not strayed and case.category != "size":
+            return wrong._replace(kind="lost-write", message=f"{name} is never written")
+
+        def repeats(poison: Poison) -> bool:
+            try:
+                again = self.execute(case, values, poison).answer.tensors
+            except Refused:
+                return False
+            return all(map(same_bits, again, run.answer.tensors))
+
+        for memory, (kind, message) in DEPENDENCES.items():
+            other = case.poison._replace(**{memory: 0})
+            # Twice each way, or a race would pass for a dependence.
+            if all(not repeats(other) and repeats(case.poison) for _ in range(2)):
+                return wrong._replace(kind=kind, message=f"{name} {message}")
+        return wrong._replace(message=f"{name} differs from the reference's")
+
+
+def refused(error: Exception) -> Result:
+    """An exception is a clean refusal, unless it reports a fault or a limit of the simulator."""
+    message = (str(error).strip() or repr(error)).splitlines()[0]
+    if "too large to simulate" in message:
+        return Result("skipped", message=message)
+    if isinstance(error, MemoryError) or "bad_alloc" in message or "can't allocate" in message:
+        return Result("failed", [Symptom("crash", "ran out of memory")])
+    if isinstance(error, torch.AcceleratorError) and "configuration" not in message:
+        print(message, flush=True)
+        os.abort()  # the GPU is of no further use to this process
+    if not isinstance(error, RuntimeError | ValueError | TypeError | IndexError):
+        message = f"{type(error).__name__}: {message}"
+    return Result("refused", message=message)
+
+
+def device_slots(example: Example) -> set[int]:
+    """The arguments that belong on a GPU."""
+    backends = {module.backend for module in loaded_modules()}
+    if "simulator" in backends:
+        return set()
+    return example.cuda or set(example.tensors if "gpu" in backends else ())
+
+
+def use_threads(count: int) -> None:
+    if torch.get_num_threads() != count:
+        torch.set_num_threads(count)
+
+
+def _answer(example: Example, result: Any, args: list[Any]) -> Answer:
+    written = [args[slot] for slot in example.written]
+    returned = [x for x in leaves(result) if not any(x is arg for arg in written)]
+    return Answer(result, returned, written)
+
+
+def _has_wrong_dtype(case: Case, got: Any, expected: Any, values: list[Any]) -> bool:
+    if not isinstance(got, Tensor) or not isinstance(expected, Tensor) or case.target is not None:
+        return False
+    if not is_float(got) or not is_float(expected):
+        return is_float(got) != is_float(expected)  # any integer type will do for an index
+    wider = bool(case.dtype) and got.itemsize > expected.itemsize
+    return not wider and got.dtype not in [x.dtype for x in (expected, *values) if is_float(x)]
