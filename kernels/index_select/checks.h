@@ -3,6 +3,8 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
+
 #include "../common/checks.h"
 
 // Returns `dim` counted from the front. The index's values are checked apart, by check_in_range.
@@ -35,10 +37,15 @@ inline void check_selected_out(const at::Tensor& x, int64_t dim, const at::Tenso
 
 // Returns the index as contiguous int64. It reads the values, so `index` must be on the CPU.
 inline at::Tensor check_in_range(const at::Tensor& index, int64_t size) {
-  const at::Tensor dense = (index.scalar_type() == at::kLong ? index : index.to(at::kLong)).contiguous();
+  const at::Tensor dense =
+      (index.scalar_type() == at::kLong ? index : index.to(at::kLong)).contiguous();
   const int64_t* values = dense.const_data_ptr<int64_t>();
-  for (int64_t i = 0, count = dense.numel(); i < count; ++i) {
-    TORCH_CHECK_INDEX(0 <= values[i] && values[i] < size, "index[", i, "] is ", values[i],
+  const int64_t count = dense.numel();
+  // Counting has no early exit, so it vectorises. Only a failure looks for the culprit.
+  auto is_bad = [=](int64_t value) { return (value < 0) | (value >= size); };
+  if (std::count_if(values, values + count, is_bad) > 0) {
+    const int64_t* bad = std::find_if(values, values + count, is_bad);
+    TORCH_CHECK_INDEX(false, "index[", bad - values, "] is ", *bad,
                       ", out of range for a dimension of size ", size);
   }
   return dense;

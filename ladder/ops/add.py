@@ -18,8 +18,6 @@ def add(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor | None = None) -> to
 
 
 class Add(torch.autograd.Function):
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
         return _add(a, b)

@@ -17,8 +17,6 @@ def block_sum(x: torch.Tensor, block: int) -> torch.Tensor:
 class SumBlocks(torch.autograd.Function):
     """Linear in `x`: a tangent is summed like `x`, and a gradient is spread back over the rows."""
 
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(x: torch.Tensor, block: int) -> torch.Tensor:
         return _sum_blocks(x, block)
@@ -39,8 +37,6 @@ class SumBlocks(torch.autograd.Function):
 
 class SpreadBlocks(torch.autograd.Function):
     """The backward kernel. Its own backward is `block_sum` again, so every order works."""
-
-    generate_vmap_rule = True
 
     @staticmethod
     def forward(grad: torch.Tensor, block: int, rows: int) -> torch.Tensor:

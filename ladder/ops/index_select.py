@@ -20,8 +20,6 @@ def index_select(
 
 
 class Select(torch.autograd.Function):
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(x: torch.Tensor, dim: int, index: torch.Tensor) -> torch.Tensor:
         return _select(x, dim, index)

@@ -26,8 +26,6 @@ def message_pass(x: Tensor, edges: Tensor, w_node: Tensor, w_edge: Tensor, steps
 class PassMessages(torch.autograd.Function):
     """The forward that also returns its sorted graph and its tables, for the backward kernel."""
 
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(x: Tensor, edges: Tensor, w_node: Tensor, w_edge: Tensor, steps: int) -> Three:
         return _forward_saving(x, edges, w_node, w_edge, steps)
@@ -58,8 +56,6 @@ class OnlyOutput(torch.autograd.Function):
 
 class PassGradients(torch.autograd.Function):
     """Lets `create_graph=True` and `torch.func.grad` run, and refuses only a second derivative."""
-
-    generate_vmap_rule = True
 
     @staticmethod
     def forward(*args: Any) -> Three:

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils._pytree import tree_map
 
 from ladder.compiler import build
 from ladder.paths import MATERIAL
@@ -34,6 +35,8 @@ class Operator:
     ) -> None:
         self.name, self.stage, self.fake, self.derivative = name, stage, fake, derivative
         _unloaded.setdefault(stage, []).append(self)
+        if derivative is not None:
+            derivative.vmap = self._on_batch  # type: ignore[method-assign, assignment]
 
     def __call__(self, *args: Any) -> Any:
         if torch.compiler.is_compiling():
@@ -41,8 +44,9 @@ class Operator:
             return getattr(torch.ops.ladder, self.name).default(*args)
         if self.stage in _unloaded:
             load(self.stage)
-        if torch._C._are_functorch_transforms_active() and not _needs_derivative(args):
-            return self._overload(*args)  # vmap's wrappers hide whether a gradient is needed.
+        if torch._C._are_functorch_transforms_active():
+            # torch.func's wrappers can hide that a gradient is needed, so assume that it is.
+            return self.derivative.apply(*args) if self.derivative else self._overload(*args)
         # Going through the dispatcher to reach this same method would double the call overhead.
         return self._with_autograd(*args)
 
@@ -59,14 +63,30 @@ class Operator:
             )
         return self.derivative.apply(*args)
 
+    def _on_batch(self, info: Any, dims: tuple[int | None, ...], *args: Any) -> tuple[Any, int]:
+        """The rule for torch.vmap: one call for each member of the batch."""
+        pairs = list(zip(args, dims, strict=True))
+        results = [
+            self(*(arg if dim is None else arg.select(dim, member) for arg, dim in pairs))
+            for member in range(info.batch_size)
+        ]
+        return tree_map(lambda *parts: torch.stack(parts), *results), 0
+
     def _on_gpu(self, *args: Any) -> Any:
         return getattr(_build_for_gpu(self.stage), self.name)(*args)
+
+    def _on_fakes(self, *args: Any) -> Any:
+        # One meta tensor sends a call here, which must not pass for a result on another device.
+        devices = {str(arg.device) for arg in args if isinstance(arg, torch.Tensor)}
+        if len(devices) > 1:
+            raise RuntimeError(f"{self.name} needs one device, got {' and '.join(sorted(devices))}")
+        return self.fake(*args)
 
     def _register(self) -> None:
         self._overload = getattr(torch.ops.ladder, self.name).default
         arguments = self._overload._schema.arguments
         self._written = [position for position, arg in enumerate(arguments) if arg.is_write]
-        torch.library.register_fake(self._overload, self.fake, lib=_library)
+        torch.library.register_fake(self._overload, self._on_fakes, lib=_library)
         _library.impl(self.name, self._with_autograd, "Autograd")
         _library.impl(self.name, self._on_gpu, "CUDA")
 
@@ -99,6 +119,7 @@ def _needs_derivative(args: tuple[Any, ...]) -> bool:
     if torch.is_grad_enabled() and torch._C._any_requires_grad(*args):
         return True
     return forward_ad._current_level >= 0 and any(
-        isinstance(arg, torch.Tensor) and forward_ad.unpack_dual(arg).tangent is not None
+        forward_ad.unpack_dual(arg).tangent is not None
         for arg in args
+        if isinstance(arg, torch.Tensor)
     )

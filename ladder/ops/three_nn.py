@@ -23,8 +23,6 @@ def three_nn(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
 class Search(torch.autograd.Function):
     """Which points are nearest has no derivative; how far away they are has."""
 
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         return _search(queries, points)

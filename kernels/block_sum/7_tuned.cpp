@@ -1,0 +1,92 @@
+// Stage 7, tuned: sums stay in SIMD registers, and memory is read the way it likes best: front to
+// back, in four places at once.
+#include <ATen/ATen.h>
+#include <ATen/Dispatch.h>
+#include <torch/library.h>
+
+#include <algorithm>
+
+#include "../common/huge_pages.h"
+#include "../common/runs.h"
+#include "../common/streaming.h"
+#include "backward.h"
+#include "checks.h"
+#include "pieces.h"
+
+constexpr int64_t kStreams = 4;
+
+// Long rows: each pass over a piece reads one row from each quarter of it.
+template <bool Dense, typename T>
+void sum_long_rows(Pieces<T> x, T* sums) {
+  // A strip of 4096 sums stays in the cache from one pass to the next.
+  parallel_strips(x.count, x.cols, 4096, x.height, [=](int64_t index, int64_t col, int64_t cols) {
+    const Piece<T> piece = x.at(index, col);
+    const int64_t passes = at::divup(piece.rows, kStreams);
+    for (int64_t pass = 0; pass < passes; ++pass) {
+      const Piece<T> rows = piece.every(passes, pass);
+      T* to = sums + index * x.cols + col;
+      // A row count that the compiler knows lets it unroll the loop over them.
+      rows.rows == kStreams ? sum_across<Dense, kStreams>(rows, cols, to, pass > 0)
+                            : sum_across<Dense>(rows, cols, to, pass > 0);
+    }
+  });
+}
+
+// Short rows: a piece is too small to hold four streams, so four distant pieces take turns.
+template <bool Dense, typename T>
+void sum_short_rows(Pieces<T> x, T* sums) {
+  const int64_t turn = at::divup(512 / sizeof(T), x.cols);
+  const int64_t grain = at::divup(kElementsPerThread, x.height * x.cols);
+  at::parallel_for(0, x.count, grain, [=](int64_t begin, int64_t end) {
+    const int64_t apart = at::divup(end - begin, kStreams);
+    for (int64_t first = begin; first < begin + apart; ++first) {
+      for (int64_t row = 0; row < x.height; row += turn) {
+        for (int64_t index = first; index < end; index += apart) {
+          sum_across<Dense>(x.at(index).slice(row, turn), x.cols, sums + index * x.cols, row > 0);
+        }
+      }
+    }
+  });
+}
+
+// Transposed: a column is what lies together in memory, so each column is a stream.
+template <bool Dense, typename T>
+void sum_columns(Pieces<T> x, T* sums) {
+  const int64_t widest = x.height < 64 ? kCacheLineBytes / sizeof(T) : kStreams;
+  parallel_strips(x.count, x.cols, widest, x.height, [=](int64_t index, int64_t col, int64_t cols) {
+    sum_down<Dense>(x.at(index, col), cols, sums + index * x.cols + col);
+  });
+}
+
+template <typename T>
+void sum_pieces(Pieces<T> x, T* sums) {
+  if (x.cols == 1 || (0 < x.row_stride && x.row_stride < x.col_stride)) {
+    x.row_stride == 1 ? sum_columns<true>(x, sums) : sum_columns<false>(x, sums);
+  } else if (x.cols * sizeof(T) < 2048) {
+    x.col_stride == 1 ? sum_short_rows<true>(x, sums) : sum_short_rows<false>(x, sums);
+  } else {
+    x.col_stride == 1 ? sum_long_rows<true>(x, sums) : sum_long_rows<false>(x, sums);
+  }
+}
+
+at::Tensor block_sum(const at::Tensor& x, int64_t block) {
+  check_block_sum(x, block);
+  if (x.numel() == 0) return at::empty({count_blocks(x.size(0), block), x.size(1)}, x.options());
+  if (block == 1 && x.is_contiguous()) return on_huge_pages(x.new_empty(x.sizes())).copy_(x);
+  return AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "block_sum", [&] {
+    const Pieces<scalar_t> pieces(x, block);
+    const at::Tensor sums = on_huge_pages(at::empty({pieces.count, pieces.cols}, x.options()));
+    sum_pieces(pieces, sums.data_ptr<scalar_t>());
+    return pieces.per_block == 1 ? sums : block_sum(sums, pieces.per_block);
+  });
+}
+
+TORCH_LIBRARY(kernels, m) {
+  m.def("block_sum(Tensor x, int block) -> Tensor");
+  m.def("block_sum_backward(Tensor grad, int block, SymInt rows) -> Tensor");
+}
+
+TORCH_LIBRARY_IMPL(kernels, CPU, m) {
+  m.impl("block_sum", block_sum);
+  m.impl("block_sum_backward", block_sum_backward);
+}
