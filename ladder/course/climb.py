@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 import ladder
+from ladder import timing
 from ladder.compiler import toolchain
 from ladder.course.catalogue import CourseError
 from ladder.display import style
@@ -15,7 +16,7 @@ from ladder.display.measurements import number
 BLOCK = 16
 # No one input suits them all: a Python loop needs seconds for what it takes to keep threads busy.
 SMALL, LARGE, ON_GPU = (128, 64), (1024, 1024), (65536, 1024)
-TORCH = "torch's one-liner"
+TORCH, TORCH_THREADS = "torch, one thread", "torch, all threads"
 CUDA_STAGE = "5_packed.cu"
 
 
@@ -26,6 +27,7 @@ class Rung:
     file: str
     shape: tuple[int, int]
     container: str = ""  # what a Python stage loops over
+    threaded: bool = False
 
 
 RUNGS = (
@@ -36,8 +38,8 @@ RUNGS = (
     Rung("03", "C++, data_ptr", "3_data_ptr.cpp", LARGE),
     Rung("04", "C++, accessors", "4_accessor.cpp", LARGE),
     Rung("05", "CUDA, packed accessors", CUDA_STAGE, ON_GPU),
-    Rung("06", "C++, threads", "6_threads.cpp", LARGE),
-    Rung("07", "C++, tuned", "7_tuned.cpp", LARGE),
+    Rung("06", "C++, threads", "6_threads.cpp", LARGE, threaded=True),
+    Rung("07", "C++, tuned", "7_tuned.cpp", LARGE, threaded=True),
 )
 
 
@@ -54,12 +56,17 @@ def climb(lesson: str) -> Climb:
     if lesson not in {rung.lesson for rung in RUNGS}:
         raise CourseError(f'The chart is drawn for lessons "01" to "07", not {lesson!r}.')
     rungs = [rung for rung in RUNGS if rung.lesson <= lesson]
-    small, large = _race(rungs, SMALL), _race(rungs, LARGE)
+    serial = [rung for rung in rungs if not rung.threaded]
+    small, large = _race(serial, SMALL, TORCH, threads=1), _race(serial, LARGE, TORCH, threads=1)
     times = _per_element(small, SMALL) | _per_element(large, LARGE)
     notes = [
         f"Blocks of {BLOCK} rows of float32: {_size(SMALL)} for Python and item(), "
-        f"{_size(LARGE)} for the other CPU bars ({large.conditions})."
+        f"{_size(LARGE)} for the other CPU bars. Grey is torch's view(...).sum(1)."
     ]
+    if threaded := [rung for rung in rungs if rung.threaded]:
+        race = _race(threaded, LARGE, TORCH_THREADS, threads=timing.usable_cores())
+        times |= _per_element(race, LARGE)
+        notes.append(f"Lesson 06 onwards and “all threads”: {race.conditions}.")
     for rung in rungs:
         if rung.file == CUDA_STAGE:
             nanoseconds, note = _gpu_bar()
@@ -101,11 +108,10 @@ def _input(shape: tuple[int, int]) -> torch.Tensor:
     return torch.rand(shape, generator=torch.Generator().manual_seed(0))
 
 
-def _race(rungs: list[Rung], shape: tuple[int, int]) -> Any:
+def _race(rungs: list[Rung], shape: tuple[int, int], peer: str, threads: int) -> timing.Race:
     x = _input(shape)
     stages = {rung.label: _stage(rung, x) for rung in rungs if rung.shape == shape}
-    threads = 1 if shape == SMALL else None
-    return ladder.race({TORCH: _one_liner} | stages, x, BLOCK, threads=threads, seconds=0.1)
+    return ladder.race({peer: _one_liner} | stages, x, BLOCK, threads=threads, seconds=0.1)
 
 
 def _stage(rung: Rung, x: torch.Tensor) -> Callable[..., Any]:
@@ -117,8 +123,8 @@ def _stage(rung: Rung, x: torch.Tensor) -> Callable[..., Any]:
     return lambda _, block: loop(converted, block)
 
 
-def _per_element(race: Any, shape: tuple[int, int]) -> dict[str, float]:
-    return {name: timing.median * 1e9 / (shape[0] * shape[1]) for name, timing in race.items()}
+def _per_element(race: timing.Race, shape: tuple[int, int]) -> dict[str, float]:
+    return {name: race[name].median * 1e9 / (shape[0] * shape[1]) for name in race}
 
 
 def _size(shape: tuple[int, int]) -> str:
@@ -127,13 +133,14 @@ def _size(shape: tuple[int, int]) -> str:
 
 def _draw(rungs: list[Rung], times: dict[str, float]) -> Any:
     shown = [rung for rung in rungs if rung.label in times]
-    names = [f"{rung.lesson}  {rung.label}" for rung in shown] + [TORCH]
-    lengths = [times[rung.label] for rung in shown] + [times[TORCH]]
+    peers = [peer for peer in (TORCH, TORCH_THREADS) if peer in times]
+    names = [f"{rung.lesson}  {rung.label}" for rung in shown] + peers
+    lengths = [times[name] for name in [rung.label for rung in shown] + peers]
     colours = [style.ORANGE if rung.lesson == rungs[-1].lesson else style.BLUE for rung in shown]
+    colours += [style.GREY] * len(peers)
     drawing, axes = style.figure(height=0.9 + 0.36 * len(names))
-    bars = axes.barh(names, lengths, color=[*colours, style.GREY], log=True, height=0.65)
+    bars = axes.barh(names, lengths, color=colours, log=True, height=0.65)
     axes.bar_label(bars, [f"{number(length)} ns" for length in lengths], padding=4)
-    axes.axvline(times[TORCH], color=style.GREY, linestyle=":", zorder=0)
     axes.set_xlim(min(lengths) / 5, max(lengths) * 8)
     axes.xaxis.set_major_formatter(lambda value, _: number(value))
     axes.set_xlabel("time per element of block_sum, in ns (log scale; shorter is faster)")
