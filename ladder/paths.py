@@ -8,18 +8,19 @@ from types import SimpleNamespace
 _PACKAGE = Path(__file__).resolve().parent
 # notebooks/, kernels/ and solutions/: inside an installed wheel, beside the package in a checkout.
 MATERIAL = _PACKAGE / "material" if (_PACKAGE / "material").is_dir() else _PACKAGE.parent
-CHECKOUT_COPY = "my-course"
+FIRST_LESSON = "notebooks/00_start.ipynb"
 
 
 def home() -> Path:
-    """The learner's folder: the nearest one that holds the course, or else the current one."""
+    """The learner's folder: the one course folder inside this one, or the nearest around it."""
     if chosen := os.environ.get("LADDER_HOME"):
         return Path(chosen)
     here = Path.cwd()
-    for folder in (here / CHECKOUT_COPY, here, *here.parents):
-        if (folder / ".ladder").is_dir() or (folder / "notebooks/00_start.ipynb").exists():
-            return folder
-    return here
+    around = [here, *here.parents]
+    below = [marker.parent for marker in here.glob("*/.ladder")]
+    made = [folder for folder in around if (folder / ".ladder").is_dir()]
+    originals = [folder for folder in around if (folder / FIRST_LESSON).exists()]
+    return [*(below if len(below) == 1 and here not in made else []), *made, *originals, here][0]
 
 
 def stage(name: str) -> Path:

@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 
+SUITES = (
+    *("builds", "checker", "interfaces"),
+    *("block_sum", "add", "index_select", "three_nn", "cube_select", "message_pass"),
+    *("simulator", "tracing", "gpu"),
+)
+
 
 @dataclass(frozen=True)
 class Row:

@@ -83,6 +83,8 @@ def compile_recipe(
     elif backend == "gpu":
         nvcc = toolchain.nvcc_command("sm_{}{}".format(*torch.cuda.get_device_capability()))
         flags += ["-isystem", str(toolchain.cuda_home() / "include")]
+        shims = toolchain.ask(nvcc[0], "--version") or ""
+        headers += prelude.CUDA * bool(headers)  # as on the simulator
         libraries += ["c10_cuda", "torch_cuda", "cudart"]
         folders = [str(toolchain.cuda_home() / "lib64"), str(toolchain.cuda_home() / "lib")]
     flags += toolchain.torch_includes()
@@ -93,7 +95,7 @@ def compile_recipe(
             (work / "after.h").write_text(after_headers)
             return ["-Werror=invalid-pch", "-include", str(header), "-include", "../after.h"]
         # Parsing all of ATen is slow, so a source that names its own headers gets only those.
-        self_contained = backend != "simulator" and re.search(r"<(ATen|torch)/", recipe.code)
+        self_contained = backend == "cpu" and re.search(r"<(ATen|torch)/", recipe.code)
         (work / "before.h").write_text("" if self_contained else headers + after_headers)
         return ["-include", "../before.h"]
 

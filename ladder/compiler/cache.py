@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
+from torch.utils.cpp_extension import get_default_build_root
 
 from ladder import activity
 from ladder.compiler.errors import BuildError
@@ -20,7 +20,8 @@ IN_USE_SECONDS = 600  # an entry touched this recently may be feeding a running 
 
 
 def folder() -> Path:
-    return Path(os.environ.get("LADDER_CACHE") or user_cache_path("kernel-ladder")).absolute()
+    usual = Path(get_default_build_root(), "kernel-ladder")
+    return Path(os.environ.get("LADDER_CACHE") or usual).absolute()
 
 
 def digest(*parts: object) -> str:

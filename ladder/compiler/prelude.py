@@ -15,6 +15,7 @@ ATEN = """\
 #include <torch/library.h>
 #include <ladder_bind.h>
 """
+CUDA = "#include <c10/cuda/CUDAGuard.h>\n"
 EXTENSION = "#include <torch/extension.h>\n"
 # As much of torch/extension.h as most `load_inline` sources rely on, for none of its cost.
 TORCH_ALIASES = """\

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 import torch
+from torch.utils.cpp_extension import COMMON_NVCC_FLAGS, include_paths, library_paths
 
 from ladder.compiler.cache import digest
 from ladder.compiler.errors import BuildError
@@ -76,8 +77,6 @@ def fingerprint() -> str:
 
 @cache
 def torch_includes() -> tuple[str, ...]:
-    from torch.utils.cpp_extension import include_paths
-
     folders = [*include_paths(), sysconfig.get_path("include"), str(INCLUDE)]
     return tuple(flag for folder in folders for flag in ("-isystem", folder))
 
@@ -89,8 +88,6 @@ def host_flags() -> tuple[str, ...]:
 
 
 def link_flags(*libraries: str, folders: Sequence[str] = ()) -> list[str]:
-    from torch.utils.cpp_extension import library_paths
-
     flags = ["-shared", "-fopenmp"]
     if sys.platform == "darwin":
         flags += ["-undefined", "dynamic_lookup"]
@@ -112,8 +109,6 @@ def cuda_home() -> Path:
 
 def nvcc_command(architecture: str) -> list[str]:
     """nvcc and its flags for an architecture such as "sm_80". Compiles against CPU torch too."""
-    from torch.utils.cpp_extension import COMMON_NVCC_FLAGS
-
     command = [nvcc() or "nvcc", "-ccbin", compiler(), f"-arch={architecture}", "-lineinfo"]
     command += [*COMMON_FLAGS[:2], "-Xcompiler", ",".join(COMMON_FLAGS[2:]), *COMMON_NVCC_FLAGS]
     if torch.version.cuda is None:

@@ -30,6 +30,8 @@ class _Pickler(cloudpickle.Pickler):
             return _module, (item.binary.recipe, item.namespace)
         if isinstance(item, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
             return _operator, (str(item),)
+        if item is torch.ops or item is torch.classes:  # they pose as modules
+            return getattr, (torch, item.__name__.removeprefix("torch."))
         if isinstance(item, torch._ops._OpNamespace):
             return _operator, (item.name,)
         if isinstance(item, torch.library.CustomOpDef):
