@@ -7,8 +7,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <cstring>
 #include <memory>
+#include <mutex>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "huge_pages.h"
@@ -23,10 +26,10 @@ struct Point {
 
 template <typename T>
 struct Box {
-  T low[3], high[3];
-  Point<T>* points;  // in index order, if the box has no halves
-  int64_t count;
-  std::unique_ptr<Box[]> halves;
+  Point<T>* points = nullptr;  // in index order, if the box is a leaf: one with no halves
+  int64_t count = 0;
+  T low[3] = {}, high[3] = {};
+  std::unique_ptr<Box[]> halves = nullptr;
 
   // A point is four numbers wide, so one instruction covers all three axes.
   void fit() {
@@ -40,50 +43,62 @@ struct Box {
     for (int axis = 0; axis < 3; ++axis) low[axis] = least[axis], high[axis] = most[axis];
   }
 
-  // Moves the points that are not `first` to the end, in order, and returns how many are.
+  // Moves the points above `middle` to the end, in order, and returns how many are left below.
   // Each is written to both sides and only a counter decides, so there is no branch to mispredict.
-  template <typename Test>
-  int64_t partition(Point<T>* spare, Test first) {
-    Point<T>*kept = points, *moved = spare;
-    for (const Point<T>*point = points, *end = points + count; point < end; ++point) {
-      const bool keep = first(*point);
-      const Point<T> copy = *point;
-      *kept = copy, *moved = copy;
-      kept += keep, moved += !keep;
+  int64_t partition(int axis, T middle, Point<T>* spare) {
+    Point<T>* below = points;
+    Point<T>* above = spare;
+    for (const Point<T>& original : std::span(points, count)) {
+      const bool is_below = original.xyz[axis] <= middle;
+      const Point<T> point = original;
+      *below = point, *above = point;
+      below += is_below, above += !is_below;
     }
-    std::copy(spare, moved, kept);
-    return kept - points;
+    std::copy(spare, above, below);
+    return below - points;
   }
 
-  // Fits the box and cuts it once, if it is to be cut. `spare` has room for its points.
-  bool cut(int64_t leaf_size, Point<T>* spare) {
+  // Fits the box and cuts it once, unless it is to be a leaf. `spare` has room for its points.
+  void cut(int64_t leaf_size, Point<T>* spare) {
     fit();
-    if (count <= leaf_size) return false;
+    if (count <= leaf_size) return;
     int axis = high[1] - low[1] > high[0] - low[0];
-    axis = high[2] - low[2] > high[axis] - low[axis] ? 2 : axis;
+    if (high[2] - low[2] > high[axis] - low[axis]) axis = 2;
     if (low[axis] == high[axis]) {
-      count = std::min<int64_t>(count, 3);  // Copies of one point: no search wants a fourth.
-      return false;
+      count = 3;  // These are copies of one point, and no search wants a fourth.
+      return;
     }
     T middle = low[axis] / 2 + high[axis] / 2;
     if (middle < low[axis] || middle >= high[axis]) middle = low[axis];  // Rounding left no room.
-    const int64_t below = partition(spare, [=](auto& point) { return point.xyz[axis] <= middle; });
-    halves.reset(
-        new Box[2]{{{}, {}, points, below, {}}, {{}, {}, points + below, count - below, {}}});
-    return true;
+    const int64_t below = partition(axis, middle, spare);
+    halves.reset(new Box[2]{{points, below}, {points + below, count - below}});
   }
 
   void grow(int64_t leaf_size, Point<T>* spare) {
-    if (!cut(leaf_size, spare)) return;
-    halves[0].grow(leaf_size, spare);
-    halves[1].grow(leaf_size, spare);
+    cut(leaf_size, spare);
+    if (halves) halves[0].grow(leaf_size, spare), halves[1].grow(leaf_size, spare);
   }
 };
+
+// Copies a cloud into `points`. Those with a NaN or an infinity go last, outside the box.
+template <typename T>
+Box<T> box_around(at::TensorAccessor<const T, 2> cloud, Point<T>* points) {
+  int64_t inside = 0, outside = cloud.size(0);
+  for (Index<T> i = 0; i < cloud.size(0); ++i) {
+    const T x = cloud[i][0], y = cloud[i][1], z = cloud[i][2];
+    if (std::isfinite(x) && std::isfinite(y) && std::isfinite(z)) {
+      points[inside++] = {{x, y, z}, i};
+    } else {
+      points[--outside] = {{kFar<T>, kFar<T>, kFar<T>}, i};
+    }
+  }
+  return {points, inside};
+}
 
 template <typename T>
 struct Forest {
   const int64_t clouds, count;
-  const at::Tensor storage;
+  const at::Tensor storage;  // the points, then as much again to spare
   std::vector<Box<T>> roots;
 
   Forest(const at::Tensor& xyz, int64_t leaf_size)
@@ -91,40 +106,25 @@ struct Forest {
         count(xyz.size(1)),
         storage(on_huge_pages(at::empty({2, clouds, count, 4}, xyz.options()))),
         roots(clouds) {
-    const auto spare = [&](const Box<T>& box) { return box.points + clouds * count; };
-    const auto input = xyz.accessor<const T, 3>();
-    Point<T>* const points = static_cast<Point<T>*>(storage.mutable_data_ptr());
-    const int64_t grain = 1 + 1024 / (1 + count);
-    std::vector<Box<T>*> boxes(clouds);
-    share_out(clouds, grain, [&](int64_t cloud) {
-      Box<T>& root = *(boxes[cloud] = &roots[cloud]);
-      root.points = points + cloud * count;
-      // Points with a NaN or an infinity go last, outside the tree.
-      int64_t inside = 0, outside = count;
-      for (int64_t i = 0; i < count; ++i) {
-        const T x = input[cloud][i][0], y = input[cloud][i][1], z = input[cloud][i][2];
-        const Index<T> index = i;
-        if (std::isfinite(x) && std::isfinite(y) && std::isfinite(z)) {
-          root.points[inside++] = {{x, y, z}, index};
-        } else {
-          root.points[--outside] = {{kFar<T>, kFar<T>, kFar<T>}, index};
-        }
-      }
-      root.count = inside;
+    // A large box is cut only once, so that its halves can go to different threads.
+    const int64_t large = std::max<int64_t>(4096, clouds * count / (2 * at::get_num_threads()));
+    std::vector<Box<T>*> waiting;
+    std::mutex lock;
+    const auto advance = [&](Box<T>& box) {
+      Point<T>* spare = box.points + clouds * count;
+      if (box.count <= large) return box.grow(leaf_size, spare);
+      box.cut(leaf_size, spare);
+      const std::lock_guard guard(lock);
+      if (box.halves) waiting.insert(waiting.end(), {&box.halves[0], &box.halves[1]});
+    };
+    Point<T>* points = static_cast<Point<T>*>(storage.mutable_data_ptr());
+    share_out(clouds, 1 + 2048 / (1 + count), [&](int64_t cloud) {
+      roots[cloud] = box_around<T>(xyz.accessor<const T, 3>()[cloud], points + cloud * count);
+      advance(roots[cloud]);
     });
-    // Large boxes are cut a level at a time, until there are enough to keep every thread busy.
-    const int64_t large = std::max<int64_t>(2048, clouds * count / (2 * at::get_num_threads()));
-    while (!boxes.empty()) {
-      share_out(boxes.size(), grain, [&](int64_t b) {
-        Box<T>& box = *boxes[b];
-        box.count > large ? void(box.cut(leaf_size, spare(box))) : box.grow(leaf_size, spare(box));
-      });
-      std::vector<Box<T>*> halves;
-      for (Box<T>* box : boxes) {
-        if (box->count <= large || !box->halves) continue;
-        halves.insert(halves.end(), {&box->halves[0], &box->halves[1]});
-      }
-      boxes = std::move(halves);
+    while (!waiting.empty()) {
+      const std::vector<Box<T>*> boxes = std::exchange(waiting, {});
+      share_out(boxes.size(), 1, [&](int64_t b) { advance(*boxes[b]); });
     }
   }
 };

@@ -41,6 +41,11 @@ inline unsigned bits(M mask) {
 }
 
 template <typename V>
+inline V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <typename V>
 inline V larger(V a, V b) {
   return a > b ? a : b;
 }

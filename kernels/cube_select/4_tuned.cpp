@@ -13,7 +13,7 @@
 #include "grid.h"
 #include "tree.h"
 
-constexpr double kCrowdedCell = 16;
+constexpr double kCrowdedCell = 16;  // points; about where the two take the same time
 
 template <typename T>
 void search(const at::Tensor& points, double radius, int32_t* nearest) {

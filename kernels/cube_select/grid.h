@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <type_traits>
 #include <vector>
 
 #include "../common/counting_sort.h"
@@ -41,7 +42,7 @@ struct Grid {
     for (int64_t i = 0; i < count; ++i) {
       const auto along = [&](int axis) -> uint64_t {
         const double position = points[i][axis] * scale;
-        return position == position ? std::clamp(position, -2e12, 2e12) + 2e12 : i;
+        return std::isnan(position) ? i : std::clamp(position, -2e12, 2e12) + 2e12;
       };
       cell_of[i] = (along(0) * x_step + along(1) * y_step + along(2)) & (cells - 1);
     }
@@ -51,8 +52,7 @@ struct Grid {
           x[to] = points[i][0], y[to] = points[i][1], z[to] = points[i][2], index[to] = i;
         });
     int64_t pairs = 0;
-    for (int64_t c = 0; c < cells; ++c)
-      pairs += (start[c + 1] - start[c]) * (start[c + 1] - start[c]);
+    for (const int64_t cell : cell_of) pairs += start[cell + 1] - start[cell];
     crowding = pairs / (count + 1.0);
   }
 

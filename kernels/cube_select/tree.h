@@ -19,7 +19,7 @@ struct NearestByOctant {
   Vector<T> distance[8];
   Indices index[8], own = {};
 
-  // An empty octant holds -1, just out of range: no tie can replace it.
+  // An empty octant is just out of range, with index -1 so that no tie can replace it.
   NearestByOctant(const Packet<T>& packet, T limit) {
     std::fill_n(distance, 8, splat(std::nextafter(limit, kFar<T>)));
     std::fill_n(index, 8, Indices{} - 1);
@@ -45,18 +45,19 @@ struct NearestByOctant {
                   larger(larger(r[4], r[5]), larger(r[6], r[7])));
   }
 
+  // The leaf is in index order, so within it a strict < settles ties.
   void scan(const Box<T>& leaf, const Packet<T>& packet) {
     Vector<T> reach[8], d[kLeafSize];
     Indices octant[kLeafSize];
     touched(leaf, packet, reach);
     const Vector<T> least = packet.distance(leaf);
-    unsigned open = 0;
+    unsigned open = 0;  // a bit for each octant that this leaf may improve
     for (int o = 0; o < 8; ++o) open |= (bits(least < reach[o]) != 0) << o;
     for (int64_t p = 0; p < leaf.count; ++p) {
       const Point<T>& point = leaf.points[p];
       d[p] = packet.distance(point);
       octant[p] = (4 & (point.xyz[0] > packet.xyz[0])) | (2 & (point.xyz[1] > packet.xyz[1])) |
-                  (1 & (point.xyz[2] > packet.xyz[2])) | (point.index == own);
+                  (1 & (point.xyz[2] > packet.xyz[2])) | (point.index == own);  // -1: in none
     }
     for (; open; open &= open - 1) {
       const int o = std::countr_zero(open);
@@ -65,7 +66,7 @@ struct NearestByOctant {
       for (int64_t p = 0; p < leaf.count; ++p) {
         const Vector<T> candidate = octant[p] == o ? d[p] : kFar<T>;
         j = candidate < nearest ? leaf.points[p].index : j;
-        nearest = candidate < nearest ? candidate : nearest;
+        nearest = smaller(candidate, nearest);
       }
       const Mask<T> wins = beats(nearest, j, distance[o], index[o]);
       distance[o] = wins ? nearest : distance[o];

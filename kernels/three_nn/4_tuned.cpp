@@ -5,11 +5,13 @@
 #include <torch/library.h>
 
 #include <algorithm>
+#include <span>
 
 #include "../common/kd_tree.h"
 #include "../common/packet.h"
 #include "checks.h"
 
+// The best three so far, for each query of a packet.
 template <typename T>
 struct ThreeNearest {
   Vector<T> distance[3] = {splat(kFar<T>), splat(kFar<T>), splat(kFar<T>)};
@@ -17,24 +19,23 @@ struct ThreeNearest {
 
   Vector<T> reach(const Box<T>&, const Packet<T>&) const { return distance[2]; }
 
-  // Boxes do not come in index order, so ties need the index. Each slot keeps the better of
-  // what it holds and what it is offered, and passes the other on.
+  // As in stage 3, but boxes do not come in index order, so a tie has to compare indices.
   void scan(const Box<T>& leaf, const Packet<T>& packet) {
-    ThreeNearest best = *this;  // A local copy can stay in registers.
-    for (int64_t p = 0; p < leaf.count; ++p) {
-      const Vector<T> d = packet.distance(leaf.points[p]);
-      const Vector<Index<T>> j = splat(leaf.points[p].index);
-      Mask<T> wins[3];
-      for (int s = 0; s < 3; ++s) wins[s] = beats(d, j, best.distance[s], best.index[s]);
-      for (int s = 2; s >= 0; --s) {
-        best.distance[s] = d < best.distance[s] ? d : best.distance[s];
-        best.index[s] = wins[s] ? j : best.index[s];
-        if (s == 0) break;
-        best.distance[s] = larger(best.distance[s - 1], best.distance[s]);
-        best.index[s] = wins[s - 1] ? best.index[s - 1] : best.index[s];
-      }
+    Vector<T> d0 = distance[0], d1 = distance[1], d2 = distance[2];
+    Vector<Index<T>> j0 = index[0], j1 = index[1], j2 = index[2];
+    for (const Point<T>& point : std::span(leaf.points, leaf.count)) {
+      const Vector<T> d = packet.distance(point);
+      const Vector<Index<T>> j = splat(point.index);
+      const Mask<T> first = beats(d, j, d0, j0), second = beats(d, j, d1, j1),
+                    third = beats(d, j, d2, j2);
+      j2 = second ? j1 : third ? j : j2;
+      j1 = first ? j0 : second ? j : j1;
+      j0 = first ? j : j0;
+      d2 = larger(d1, smaller(d, d2));
+      d1 = larger(d0, smaller(d, d1));
+      d0 = smaller(d, d0);
     }
-    *this = best;
+    *this = {{d0, d1, d2}, {j0, j1, j2}};
   }
 };
 
@@ -44,7 +45,8 @@ void search(const at::Tensor& queries, const at::Tensor& points, T* distances, i
   // A cut pays only if enough of the other side will pass by. With no cuts, this is brute force.
   const Forest<T> sorted(queries, std::max<int64_t>(16, 4 * n / (1 + m)));
   const Forest<T> forest(points, std::max<int64_t>(16, 4 * m / (1 + n)));
-  for_each_packet(sorted, 1 + 64 * n / (1 + n + m), [&](int64_t cloud, const Packet<T>& packet) {
+  const int64_t grain = 1 + 64 * n / (1 + n + m);  // Sparse queries have more to scan.
+  for_each_packet(sorted, grain, [&](int64_t cloud, const Packet<T>& packet) {
     ThreeNearest<T> best;
     walk(forest.roots[cloud], packet, best);
     for (int64_t lane = 0; lane < packet.count; ++lane) {

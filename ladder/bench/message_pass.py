@@ -38,12 +38,12 @@ def _race(
     args = x, edges, reverse_of(edges, nodes), w_node, w_edge, STEPS
     in_torch = {"eager torch": eager} | ({"torch.compile": compiled(eager)} if target else {})
     # Bound here, so that the gradient is the same for every contender.
-    train = partial(_gradients, torch.randn(nodes, features))
-    forward = _ours, in_torch | rivals.installed("message_pass")
-    both = partial(train, _ours), {peer: partial(train, f) for peer, f in in_torch.items()}
+    train = partial(gradients, torch.randn(nodes, features))
+    forward = tuned, in_torch | rivals.installed("message_pass")
+    both = partial(train, tuned), {peer: partial(train, f) for peer, f in in_torch.items()}
     for direction, (ours, peers) in {"forward": forward, "forward and backward": both}.items():
         case, call = f"message_pass, {name}, F = {features}, {direction}", partial(ours, *args)
-        calls = rivals.agreeing(peers, args, partial(_close, call()))
+        calls = rivals.agreeing(peers, args, partial(close, call()))
         targets = dict.fromkeys(in_torch, target) if target else {}
         yield from versus(case, call, calls, targets, check=False)
         if target and usable_cores() >= 2:
@@ -55,19 +55,19 @@ def _scaling(case: str, call: Call) -> Row:
     return Row(f"{case}, 2 threads", two, "ours on 1 thread", one, 1.7)
 
 
-def _ours(
+def tuned(
     x: Tensor, edges: Tensor, _: Tensor, w_node: Tensor, w_edge: Tensor, steps: int
 ) -> Tensor:
     return ops.message_pass(x, edges, w_node, w_edge, steps)
 
 
-def _gradients(grad: Tensor, forward: Callable[..., Tensor], *args: Any) -> tuple[Tensor, ...]:
+def gradients(grad: Tensor, forward: Callable[..., Tensor], *args: Any) -> tuple[Tensor, ...]:
     x, edges, reverse, w_node, w_edge, steps = args
     leaves = x, w_node, w_edge = [leaf.detach().requires_grad_() for leaf in (x, w_node, w_edge)]
     return torch.autograd.grad(forward(x, edges, reverse, w_node, w_edge, steps), leaves, grad)
 
 
-def _close(ours: Any, theirs: Any) -> bool:
+def close(ours: Any, theirs: Any) -> bool:
     """As a whole, since a message within rounding of zero may fall on either side of relu."""
     pairs = zip(ours, theirs, strict=True) if isinstance(ours, tuple) else [(ours, theirs)]
     return all((a - torch.as_tensor(b)).norm() < 2e-3 * a.norm() for a, b in pairs)

@@ -1,5 +1,7 @@
 """`cube_select`: its shape for torch.compile. Indices have no gradient."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -18,8 +20,20 @@ def cube_select(points: Tensor, radius: float) -> Tensor:
     return _select(points.detach(), radius)
 
 
+class Select(torch.autograd.Function):
+    """Accepts points that are being trained. Nothing flows back to them from indices."""
+
+    @staticmethod
+    def forward(points: Tensor, radius: float) -> Tensor:
+        return _select(points, radius)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.mark_non_differentiable(output)
+
+
 def _fake(points: Tensor, radius: float) -> Tensor:
     return points.new_empty((*points.shape[:2], 8), dtype=torch.int32)
 
 
-_select = Operator("cube_select", STAGE, _fake)
+_select = Operator("cube_select", STAGE, _fake, Select)

@@ -34,7 +34,7 @@ def lay_out():
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A stage's module by its file name; "sse2" holds the three memory-bound tuned stages."""
+    """A stage's module by its file name; "sse2" holds all the tuned stages."""
 
     @functools.cache
     def built(stage):
@@ -46,9 +46,9 @@ def built(tmp_path_factory):
         if platform.machine() != "x86_64":
             pytest.skip("SSE2 is an x86 instruction set")
         # Other flags mean no precompiled header, so one file pays for torch's headers just once.
-        tuned = ["add/4_tuned.cpp", "block_sum/7_tuned.cpp", "index_select/5_tuned.cpp"]
         folder = tmp_path_factory.mktemp("sse2") / "kernels"
         shutil.copytree(ladder.stage("common").parent, folder)
+        tuned = sorted(path.relative_to(folder) for path in folder.glob("*/*_tuned.cpp"))
         for name in tuned:
             text = (folder / name).read_text()
             (folder / name).write_text(text.replace("TORCH_LIBRARY(", "TORCH_LIBRARY_FRAGMENT("))

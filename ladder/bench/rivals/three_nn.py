@@ -39,7 +39,7 @@ def _brute_force(queries: Any, columns: Any) -> tuple[Any, Any]:
 
 
 def with_scipy(queries: Tensor, points: Tensor) -> tuple[Any, Any]:
-    workers = max(torch.get_num_threads() // len(points), 1)
+    workers = max(torch.get_num_threads() // len(points), 1) if queries.shape[1] > 1000 else 1
 
     def search(cloud: int) -> tuple[Any, Any]:
         tree = cKDTree(points[cloud].numpy(), balanced_tree=False, compact_nodes=False)
