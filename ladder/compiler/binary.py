@@ -89,14 +89,18 @@ def compile_recipe(
         folders = [str(toolchain.cuda_home() / "lib64"), str(toolchain.cuda_home() / "lib")]
     flags += toolchain.torch_includes()
 
+    learner_is_waiting = variant == PLAIN and len(recipe.units) == 1
+
     def forced_includes(work: Path, on_host: bool) -> list[str]:
-        if on_host and headers and not recipe.flags:
-            header = prelude.precompiled(headers, flags, shims)
-            (work / "after.h").write_text(after_headers)
-            return ["-Werror=invalid-pch", "-include", str(header), "-include", "../after.h"]
-        # Parsing all of ATen is slow, so a source that names its own headers gets only those.
-        self_contained = backend == "cpu" and re.search(r"<(ATen|torch)/", recipe.code)
-        (work / "before.h").write_text("" if self_contained else headers + after_headers)
+        text = headers + after_headers
+        if recipe.flags:
+            # Parsing all of ATen is slow, so a source that names its own headers gets only those.
+            text *= not (backend == "cpu" and re.search(r"<(ATen|torch)/", recipe.code))
+        elif on_host and headers:
+            if header := prelude.precompiled(headers, flags, shims, wait=not learner_is_waiting):
+                (work / "after.h").write_text(after_headers)
+                return ["-Werror=invalid-pch", "-include", str(header), "-include", "../after.h"]
+        (work / "before.h").write_text(text)
         return ["-include", "../before.h"]
 
     def produce(work: Path) -> None:

@@ -52,6 +52,10 @@ def entry(key: str, produce: Callable[[Path], None], description: str) -> Path:
     return link.resolve()
 
 
+def begun(key: str) -> bool:
+    return (folder() / f"{key}.lock").exists()
+
+
 def _publish(link: Path, produce: Callable[[Path], None]) -> None:
     work = Path(tempfile.mkdtemp(prefix=f"{link.name}.", suffix=".build", dir=link.parent))
     try:

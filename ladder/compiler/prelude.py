@@ -1,11 +1,13 @@
 """Picks the lightest set of torch headers that a source needs, and precompiles it."""
 
 import re
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ladder.compiler import cache, toolchain
-from ladder.compiler.errors import compile_error
+from ladder.compiler.errors import BuildError, compile_error
 from ladder.compiler.recipe import Recipe
 
 ATEN = """\
@@ -29,6 +31,7 @@ _ALIASED = (
     r"Tensor\w*|PackedTensorAccessor\d+|\w+PtrTraits|ScalarType|IntArrayRef|dtype"
     r"|(empty|zeros|ones|full)(_like)?|k(Float|U?Int)\d*|k(Double|Half|Long|Bool|CPU|CUDA)"
 )
+_PLUGIN = Path(__file__).with_name("instantiate_plugin.cpp")
 _LIBRARY = r"Library|CppFunction|dispatch|schema"
 _HEAVY = r"torch/(extension|torch|all|script|types|python|autograd)\.h|pybind11|PYBIND11|\bpy::"
 
@@ -46,17 +49,43 @@ def choose(recipe: Recipe) -> tuple[str, str]:
     return ATEN, TORCH_ALIASES if names else ""
 
 
-def precompiled(text: str, flags: Sequence[str], shims: str) -> Path:
-    """A header holding `text`, beside its compiled form. `shims` stands for our own headers."""
+def precompiled(text: str, flags: Sequence[str], shims: str, wait: bool = True) -> Path | None:
+    """A header holding `text`, beside its compiled form. `shims` stands for our own headers.
+
+    Precompiling takes twice as long as parsing. So if nobody has begun it and `wait` is false,
+    it is begun in the background, for the next build.
+    """
 
     def produce(work: Path) -> None:
-        (work / "prelude.h").write_text(text)
+        (work / "prelude.h").write_text(text + "#pragma ladder instantiate\n")
         output = "prelude.h.pch" if toolchain.is_clang() else "prelude.h.gch"
-        extra = ["-fpch-instantiate-templates"] * toolchain.is_clang()
         source = ["-xc++-header", str(work / "prelude.h"), "-o", output]
-        succeeded, log = toolchain.run([[toolchain.compiler(), *flags, *extra, *source]], work)
+        command = [toolchain.compiler(), *flags, *_instantiating(work), *source]
+        succeeded, log = toolchain.run([command], work)
         if not succeeded:
             raise compile_error(log, {})
 
-    key = "headers-" + cache.digest(text, flags, shims, toolchain.fingerprint())
-    return cache.entry(key, produce, "Precompiling PyTorch's headers (once)") / "prelude.h"
+    def header() -> Path:
+        return cache.entry(key, produce, "Precompiling PyTorch's headers (once)") / "prelude.h"
+
+    def for_next_time() -> None:
+        with suppress(BuildError):  # the next build tries again, and reports it
+            header()
+
+    key = "headers-" + cache.digest(
+        text, flags, shims, _PLUGIN.read_text(), toolchain.fingerprint()
+    )
+    if wait or cache.begun(key):
+        return header()
+    threading.Thread(target=for_next_time).start()
+    return None
+
+
+def _instantiating(work: Path) -> list[str]:
+    """Flags that save the header's own template instantiations with it."""
+    if toolchain.is_clang():
+        return ["-fpch-instantiate-templates"]
+    compiler, use = toolchain.compiler(), f"-fplugin={work / 'ladder.so'}"
+    toolchain.run([[compiler, "-shared", "-fPIC", str(_PLUGIN), "-o", "ladder.so"]], work)
+    loads = toolchain.ask(compiler, use, "-fsyntax-only", "-xc++", "-") is not None
+    return [use] * loads

@@ -134,7 +134,8 @@ def why_simulated() -> str | None:
 
 def run(commands: Sequence[Sequence[str]], folder: Path) -> tuple[bool, str]:
     """Run commands side by side in `folder`: whether all succeeded, and what they printed."""
-    environment = {**os.environ, "LC_ALL": "C"}  # the log is parsed
+    # English, because the log is parsed; huge pages, because g++ is all pointer chasing.
+    environment = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **os.environ, "LC_ALL": "C"}
     width = os.cpu_count() or 1
     started: list[psutil.Popen] = []
     log = ""

@@ -1,4 +1,5 @@
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,6 @@ def test_an_error_inside_torchs_headers_is_blamed_on_the_learners_line():
 @pytest.mark.parametrize(
     ("line", "today"),
     [
-        ("x.data<float>();", "data_ptr<T>()"),
         ('AT_CHECK(x.dim() == 1, "no");', "TORCH_CHECK"),
         ('AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [&] {});', "x.scalar_type()"),
         ("THFloatTensor* old = nullptr;", "at::Tensor"),
@@ -41,6 +41,12 @@ def test_an_old_spelling_is_answered_with_todays(line, today):
     error = failure(f"void f(at::Tensor x) {{\n{line}\n}}")
     assert error.line == 2
     assert today in str(error).splitlines()[-1]
+
+
+def test_an_old_spelling_that_torch_still_accepts_is_answered_too():
+    with warnings.catch_warnings(action="error", category=ladder.BuildWarning):
+        with pytest.raises((ladder.BuildWarning, ladder.BuildError), match="data_ptr<T>"):
+            ladder.build("void f(at::Tensor x) {\nx.data<float>();\n}")
 
 
 def test_cuda_in_a_cpp_cell_says_so():
