@@ -178,6 +178,7 @@ def test_launches_from_several_host_threads(features):
         ("half_full", ONE, ONE, 24577, "49153 bytes of shared memory"),
         ("bounded", ONE, (129, 1, 1), 0, "more than 128 threads, its __launch_bounds__"),
         ("plain", (2**20, 1, 1), (256, 1, 1), 0, "too large to simulate; 262144 such blocks"),
+        ("many_barriers", (2**16, 1, 1), (256, 1, 1), 0, "too large to simulate; 16777 such"),
         ("plain", (2**31 - 1, 65535, 65535), (1024, 1, 1), 0, "too large to simulate; 65536 such"),
     ],
 )

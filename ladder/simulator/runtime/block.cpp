@@ -1,7 +1,6 @@
 // Runs the threads of one block in a fixed order. A thread keeps its fiber only while it waits,
 // so a kernel that never waits runs as a plain loop on a single fiber.
 #include <bit>
-#include <climits>
 #include <cstring>
 #include <deque>
 #include <stdexcept>
@@ -9,7 +8,7 @@
 #include <vector>
 
 #include "fiber.h"
-#include "runtime.h"
+#include "warp.h"
 
 namespace ladder::sim {
 namespace {
@@ -22,25 +21,10 @@ struct Thread {
   Fiber* fiber;  // null unless it has started and not returned
 };
 
-// What a lane brings to a warp-level call.
-struct Offer {
-  Collective collective;
-  uint32_t mask;
-  unsigned source_lane;
-  int position;
-  uint64_t value, result;
-  Site site;
-};
-
-// Sets of lanes. One that is alive and in no other set is running or at the barrier.
-struct Warp {
-  uint32_t alive, ready, exchanging, converging, spinning;
-};
-
 Thread threads[kMaxThreadsPerBlock];
-Offer offers[kMaxThreadsPerBlock / kWarpSize][kWarpSize];
 Warp warps[kMaxThreadsPerBlock / kWarpSize];
 unsigned thread_count, warp_count, running, fruitless_spins;
+uint64_t waits;
 const Site* barrier_site;
 int votes, last_votes;
 
@@ -50,58 +34,6 @@ std::deque<Fiber> fibers;
 std::vector<Fiber*> idle_fibers;
 void* host_stack_pointer;
 std::exception_ptr failure;
-
-void for_each_lane(uint32_t lanes, auto visit) {
-  for (; lanes; lanes &= lanes - 1) visit(std::countr_zero(lanes));
-}
-
-uint32_t lanes_where(uint32_t lanes, auto holds) {
-  uint32_t found = 0;
-  for_each_lane(lanes, [&](int lane) { found |= uint32_t{holds(lane)} << lane; });
-  return found;
-}
-
-// Completes each warp-level call that every living lane of its mask has reached.
-void complete_exchanges(unsigned number) {
-  Warp& warp = warps[number];
-  Offer* offer = offers[number];
-  for (uint32_t unseen = warp.exchanging; unseen;) {
-    const Offer& first = offer[std::countr_zero(unseen)];
-    const uint32_t group = lanes_where(unseen, [&](int lane) {
-      return offer[lane].collective == first.collective &&
-             (offer[lane].mask & warp.alive) == (first.mask & warp.alive);
-    });
-    unseen &= ~group;
-    if (group != (first.mask & warp.alive)) continue;
-
-    const uint32_t ballot = lanes_where(group, [&](int lane) { return offer[lane].value != 0; });
-    for_each_lane(group, [&](int lane) {
-      Offer& own = offer[lane];
-      if (own.collective == Collective::shuffle) {
-        own.result = group >> own.source_lane & 1 ? offer[own.source_lane].value : 0;
-      } else if (own.collective == Collective::match) {
-        own.result = lanes_where(group, [&](int other) { return offer[other].value == own.value; });
-      } else {
-        own.result = ballot;
-      }
-    });
-    if (observer) observer->warp_sync(number, group, first.collective == Collective::sync);
-    warp.exchanging &= ~group;
-    warp.ready |= group;
-  }
-}
-
-void resume_earliest_lanes(unsigned number) {
-  Warp& warp = warps[number];
-  Offer* offer = offers[number];
-  int earliest = INT_MAX;
-  for_each_lane(warp.converging,
-                [&](int lane) { earliest = std::min(earliest, offer[lane].position); });
-  warp.ready =
-      lanes_where(warp.converging, [&](int lane) { return offer[lane].position == earliest; });
-  warp.converging &= ~warp.ready;
-  for_each_lane(warp.ready, [&](int lane) { offer[lane].result = warp.ready; });
-}
 
 // No warp can go on by itself. Returns false once every thread has returned.
 bool wake_block() {
@@ -118,7 +50,7 @@ bool wake_block() {
       thread_index = threads[number * kWarpSize + lane].index;
       fail("barrier-divergence",
            "this warp-level call waits for lanes in its mask that never reach it",
-           offers[number][lane].site, barrier_site ? *barrier_site : Site{});
+           warps[number].offers[lane].site, barrier_site ? *barrier_site : Site{});
     }
     warps[number].ready = warps[number].alive;
   }
@@ -137,8 +69,8 @@ int next_thread() {
       number = 0;
     }
     Warp& warp = warps[number];
-    if (!warp.ready && warp.exchanging) complete_exchanges(number);
-    if (!warp.ready && warp.converging) resume_earliest_lanes(number);
+    if (!warp.ready && warp.exchanging) warp.complete_exchanges(number);
+    if (!warp.ready && warp.converging) warp.resume_earliest_lanes();
     if (warp.ready) {
       const int lane = std::countr_zero(warp.ready);
       warp.ready &= warp.ready - 1;
@@ -169,6 +101,7 @@ Fiber* enter(unsigned number, Fiber* fiber) {
 }
 
 void wait() {
+  ++waits;
   Fiber* own = threads[running].fiber;
   const int next = next_thread();
   Fiber* other = enter(next, threads[next].fiber ? threads[next].fiber : idle_fiber());
@@ -212,8 +145,9 @@ void require_kernel() {
 
 // Joins one of the warp's waiting sets, and returns the lane's result once it may go on.
 uint64_t wait_in(uint32_t Warp::* set, const Offer& offer = {}) {
-  Offer& own = offers[running / kWarpSize][lane()] = offer;
-  warps[running / kWarpSize].*set |= 1u << lane();
+  Warp& warp = warps[running / kWarpSize];
+  Offer& own = warp.offers[lane()] = offer;
+  warp.*set |= 1u << lane();
   wait();
   return own.result;
 }
@@ -232,16 +166,18 @@ void prepare_threads(void (*thread_body)(const void*)) {
   warp_count = (thread_count + kWarpSize - 1) / kWarpSize;
 }
 
-void run_block() {
+uint64_t run_block() {
   for (unsigned number = 0; number < warp_count; ++number) {
     const uint32_t lanes = (1ull << std::min(kWarpSize, thread_count - number * kWarpSize)) - 1;
-    warps[number] = {lanes, lanes, 0, 0, 0};
+    Warp& warp = warps[number];
+    warp.alive = warp.ready = lanes;
+    warp.exchanging = warp.converging = warp.spinning = 0;
   }
-  running = fruitless_spins = 0;
+  waits = running = fruitless_spins = 0;
   barrier_site = nullptr;
   votes = 0;
   switch_stack(&host_stack_pointer, enter(next_thread(), idle_fiber())->stack_pointer);
-  if (!failure) return;
+  if (!failure) return waits;
 
   idle_fibers.clear();
   for (Fiber& fiber : fibers) {

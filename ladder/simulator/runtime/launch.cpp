@@ -18,7 +18,8 @@ namespace {
 
 using std::to_string;
 
-constexpr uint64_t kMaxThreadsPerLaunch = 1 << 26;
+constexpr uint64_t kMaxThreadsPerLaunch = 1 << 26, kMaxWaitsPerLaunch = 1ull << 32;
+constexpr uint64_t kWaitsToJudgeBy = 1 << 22;
 
 struct Variable {
   Space space;
@@ -67,9 +68,8 @@ void report(const char* kind, const std::string& message, Site site) {
   if (observer) observer->fault({kind, message.c_str(), site, {}, false, {}, {}});
 }
 
-void refuse_if_too_large(const LaunchInfo& launch) {
+void refuse_if_over(uint64_t most_blocks, const LaunchInfo& launch) {
   const uint64_t blocks = volume(launch.grid), threads = volume(launch.block);
-  const uint64_t most_blocks = kMaxThreadsPerLaunch / threads;
   if (blocks <= most_blocks) return;
   const std::string message =
       "a launch of " + to_string(blocks) + " blocks of " + to_string(threads) +
@@ -133,7 +133,7 @@ Rejection run(const LaunchInfo& launch, void (*thread_body)(const void*), Allowa
     problem = text(launch.site) + ": " + problem;
     return {problem.c_str(), shared};
   }
-  refuse_if_too_large(launch);
+  refuse_if_over(kMaxThreadsPerLaunch / volume(launch.block), launch);
 
   ++launch_count;
   const LaunchScope scope(launch);
@@ -147,11 +147,16 @@ Rejection run(const LaunchInfo& launch, void (*thread_body)(const void*), Allowa
   shared_bytes_allowed =
       allowance.shared_bytes > kDefaultSharedBytes ? kMaxSharedBytes : kDefaultSharedBytes;
   prepare_threads(thread_body);
+  uint64_t blocks = 0, waits = 0;
   for (unsigned z = 0; z < launch.grid.z; ++z) {
     for (unsigned y = 0; y < launch.grid.y; ++y) {
       for (unsigned x = 0; x < launch.grid.x; ++x) {
         begin_block({x, y, z});
-        run_block();
+        waits += run_block();
+        ++blocks;
+        if (waits > kWaitsToJudgeBy) {
+          refuse_if_over(std::max(blocks, kMaxWaitsPerLaunch * blocks / waits), launch);
+        }
       }
     }
   }

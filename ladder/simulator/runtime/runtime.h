@@ -21,9 +21,9 @@ namespace ladder::sim {
 inline Observer* observer = nullptr;
 inline thread_local const LaunchInfo* current_launch = nullptr;  // null in host code
 
-// Sets up the threads of current_launch; then each run_block runs them once, or throws.
 void prepare_threads(void (*thread_body)(const void*));
-void run_block();
+// Runs each prepared thread to its end, or throws. Returns how many times a thread waited.
+uint64_t run_block();
 
 // From a simulated thread: reports a fault and abandons the launch.
 [[noreturn]] void fail(const char* kind, const std::string& message, Site site, Site other = {});

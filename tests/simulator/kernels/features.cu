@@ -112,6 +112,9 @@ Tensor transpose(const Tensor& x) {
 
 __global__ void do_nothing() {}
 __global__ void __launch_bounds__(128) bounded() {}
+__global__ void many_barriers() {
+  for (int i = 0; i < 1000; ++i) __syncthreads();
+}
 __global__ void half_full(char* out) {
   __shared__ char bytes[24 << 10];
   bytes[threadIdx.x] = 1;
@@ -121,6 +124,7 @@ __global__ void half_full(char* out) {
 void launch(c10::string_view kernel, at::IntArrayRef grid, at::IntArrayRef block, int64_t shared) {
   if (kernel == "plain") do_nothing<<<to_dim3(grid), to_dim3(block), shared>>>();
   if (kernel == "bounded") bounded<<<to_dim3(grid), to_dim3(block), shared>>>();
+  if (kernel == "many_barriers") many_barriers<<<to_dim3(grid), to_dim3(block), shared>>>();
   if (kernel == "half_full") half_full<<<to_dim3(grid), to_dim3(block), shared>>>(nullptr);
   C10_CUDA_KERNEL_LAUNCH_CHECK();
 }
@@ -316,7 +320,7 @@ __global__ void integer_intrinsics(int* out) {
   *out++ = __float2int_rz(1e20f);
   *out++ = __funnelshift_l(0x80000000, 1, 1);
   *out++ = __dp4a(0x01ff0203, 0x01010101, 10);
-  *out++ = min(threadIdx.x + 5, 3) + max(int64_t{1}, 2);
+  *out++ = min(threadIdx.x + 5, 3) + max(int64_t{1}, int64_t{2});
   *out++ = fmaxf(NAN, 2.f) + max(NAN, 3.f) + min(4.0, NAN);
 #if defined(__CUDACC__) && __CUDA_ARCH__ >= 700
   *out++ = warpSize;

@@ -60,8 +60,16 @@ struct Kernel {
 
   template <typename Body>
   void operator=(const Body& body) const {
-    launch([](const void* shared) { Body (*static_cast<const Body*>(shared))(); },
-           {&body, sizeof body});
+    launch(run_thread<Body>, {&body, sizeof body});
+  }
+
+  template <typename Body>
+#ifdef __SANITIZE_THREAD__
+  __attribute__((flatten))  // g++ does not trace a struct that is passed to a call or returned
+#endif
+  static void run_thread(const void* body) {
+    Body copy = *static_cast<const Body*>(body);
+    copy();
   }
 
   __attribute__((noinline)) void launch(void (*thread_body)(const void*), Range arguments) const {

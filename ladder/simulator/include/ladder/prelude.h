@@ -17,6 +17,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/detail/KernelUtils.h>
+#include <ladder/bits.h>
 #include <torch/library.h>
 
 #include <ATen/cuda/ApplyGridUtils.cuh>
