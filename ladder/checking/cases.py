@@ -14,6 +14,9 @@ from ladder.checking.comparison import is_float, leaves
 from ladder.checking.examples import Example
 from ladder.checking.probe import POISONS, Poison
 
+DERIVED = "layout", "dtype", "gradient"  # the categories that change more than lengths
+SIMPLE = "ramp", "rounded"
+
 
 @dataclass(frozen=True)
 class Case:
@@ -100,14 +103,13 @@ class Subject:
             values = values and lengths.resized(values, example.axes[axis], n, example.outputs)
         if values is None:
             return None
-        floats = [slot for slot in example.tensors if values[slot].is_floating_point()]
         views = {slot: self.view(case, slot, values[slot]) for slot in example.tensors}
         if case.layout != "contiguous" and not any(views.values()):
             return None
         for slot, view in views.items():
             x = values[slot]
-            if case.dtype and slot in floats and case.applies_to(slot):
-                if case.target is not None or x.dtype == example.values[floats[0]].dtype:
+            if case.dtype and slot in example.floats and case.applies_to(slot):
+                if case.target is not None or x.dtype == example.dtype:
                     x = x.to(case.dtype)
                 if not torch.equal(x.isinf(), values[slot].isinf()):
                     return None
@@ -116,7 +118,7 @@ class Subject:
                     return None
                 view = view or layouts.dense(x)
                 x = view.take(layouts.ramp(view, x.dtype)).contiguous()
-            elif case.simple == "rounded" and slot in floats:
+            elif case.simple == "rounded" and slot in example.floats:
                 x = x.double().round(decimals=2).to(x.dtype)
             if view and case.layout == "broadcast":
                 x = x[:1].expand_as(x).contiguous()

@@ -91,26 +91,38 @@ def differences(
     if not (is_float(got) or is_float(expected)):
         return got != expected
     eps = epsilon([got, expected, *inputs])
-    tensors = [x for x in inputs if isinstance(x, Tensor)]
+    tensors = [x for x in inputs if isinstance(x, Tensor) and x.layout == torch.strided]
     terms = max([x.numel() for x in tensors], default=1) / max(expected.numel(), 1)
     longest = max([terms, *(size for x in tensors for size in x.shape)])
     if eps > 1e-5:  # half precision has no room for more than a short sum's worth
         scatter, drift = 2 + min(math.sqrt(terms), 8) / 2, 0.0
     else:  # errors grow as the root of a sum's length, or with it when they all lean one way
-        scatter, drift = 64 + 2 * math.sqrt(longest), min(terms / 8, 4096)
+        scatter, drift = (
+            64 + 2 * math.sqrt(longest),
+            terms * _likeness(tensors) / 4 if terms > 256 else 0,
+        )
     rounded = expected.to(got.dtype) if is_float(got) else expected
     ours, exact = widened(got), widened(expected)
     size = exact.abs().nan_to_num(0.0, 0.0)
-    allowed = eps * ((scatter + drift) * size + scatter * (_typical(exact) + noise))
+    allowed = eps * ((scatter + min(drift, 2**16)) * size + scatter * (_typical(exact) + noise))
     allowed += torch.finfo(got.dtype).tiny if is_float(got) else 0
     close = (ours - exact).abs() <= allowed
     return ~(close | (ours == widened(rounded)) | (got.isnan() & expected.isnan()))
 
 
+def _likeness(tensors: Sequence[Tensor]) -> float:
+    """1 for a constant input, all of whose terms round the same way; less for a varied one."""
+    largest = max(tensors, key=Tensor.numel)
+    return max(len(set(_sample(largest, 64).tolist())) ** -0.5, 1 / 8)
+
+
+def _sample(x: Tensor, count: int) -> Tensor:
+    return x.flatten()[:: x.numel() // count | 1]
+
+
 def _typical(x: Tensor) -> float:
     """The median size of the finite nonzero elements: a few huge ones must not excuse the rest."""
-    flat = x.flatten()
-    sizes = widened(flat[:: flat.numel() // 4096 | 1]).abs()
+    sizes = widened(_sample(x, 4096)).abs()
     sizes = sizes[(sizes > 0) & (sizes < 1e30)]
     return float(sizes.median()) if sizes.numel() else 0.0
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from ladder.checking.cases import Case, Subject, dtype_name
+from ladder.checking.cases import DERIVED, Case, Subject, dtype_name
 from ladder.checking.instruments import Observations
 from ladder.checking.layouts import PHRASES
 from ladder.checking.listing import listing
@@ -16,9 +16,11 @@ from ladder.tracing import Fault, Touch
 # What any misuse of memory can look like from outside. A fault says which it was.
 VAGUE = {"wrong-values", "unwritten-output", "stray-read", "out-of-bounds", "crash", "timeout"}
 VAGUE |= {"use-after-free"}
+RACE = {"data-race"}
 # What misreading a layout, a dtype or a gradient leads to, and is the better name for.
 MISREAD = {"wrong-values", "wrong-shape", "unwritten-output", "stray-read", "crash"}
-DERIVED = "layout", "dtype", "gradient"
+
+Found = dict[str, tuple[Case, Finding]]  # by kind
 
 
 def telltale(case: Case) -> Case:
@@ -30,22 +32,22 @@ class Diagnosis:
     def __init__(self, subject: Subject, sweep: Sweep, seen: Observations) -> None:
         self.subject, self.sweep, self.seen = subject, sweep, seen
 
-    def findings(self) -> dict[str, tuple[Case, Finding]]:
-        """One of each kind, with the case that shows it."""
+    def findings(self) -> Found:
+        """One of each kind, with the smallest case that shows it."""
         hidden = list(self._hidden())
-        real = [(case, found) for case, found in hidden if found.kind != "default-stream"]
-        everywhere = any(case.category not in DERIVED for case, _ in real)
-        # On real threads a race can spoil any case, by chance.
-        racy = everywhere and any(found.kind == "data-race" for _, found in real)
+        plain = {found.kind for case, found in hidden if case.category not in DERIVED}
         named = []
         for failure in self.sweep.failures:
-            symptoms = {symptom.kind for symptom in self.sweep.results[failure.case].symptoms}
-            if not (symptoms <= VAGUE and (racy or (everywhere and failure.cause not in DERIVED))):
-                named += [(failure.case, finding) for finding in self._name(failure)]
-        unique: dict[str, tuple[Case, Finding]] = {}
+            found = list(self._name(failure))
+            kinds = {finding.kind for finding in found}
+            vague = {symptom.kind for symptom in self.sweep.results[failure.case].symptoms} <= VAGUE
+            # A fault on plain input explains a vague failure; a race on real threads spoils any.
+            explains = plain - {"default-stream"} if failure.cause not in DERIVED else plain & RACE
+            if not (vague and explains) or (kinds <= explains and failure.cause != "threads"):
+                named += [(failure.case, finding) for finding in found]
+        unique: Found = {}
         for case, finding in sorted(named + hidden, key=lambda x: x[1].kind == "default-stream"):
-            if finding.kind not in unique:
-                unique[finding.kind] = case, with_input(self.subject, case, finding)
+            unique.setdefault(finding.kind, (case, finding))
         return unique
 
     def _hidden(self) -> Iterator[tuple[Case, Finding]]:
@@ -96,17 +98,13 @@ class Diagnosis:
     def _misread(self, failure: Failure, symptom: Symptom, place: Place | None) -> Finding:
         """The kernel is right until one thing changes, and that thing names the mistake."""
         case, example = failure.case, self.subject.examples[failure.case.example]
-        who = "an argument" if case.target is None else example.names[case.target]
+        who = "every argument" if case.target is None else example.names[case.target]
         if failure.cause == "dtype":
-            usual = next(
-                x.dtype
-                for x in map(example.values.__getitem__, example.tensors)
-                if x.is_floating_point()
-            )
-            kind = "wrong-dtype"
-            message = f"right on {dtype_name(usual)}, wrong when {who} is {dtype_name(case.dtype)}"
-            if not case.dtype:
-                message = f"wrong on {dtype_name(usual)}, but right on another dtype"
+            kind, usual = "wrong-dtype", dtype_name(example.dtype)
+            message = f"wrong on {usual}, but right on another dtype"
+            if case.dtype:
+                how = "on" if case.target is None else f"when only {who} is"
+                message = f"right on {usual}, wrong {how} {dtype_name(case.dtype)}"
         elif case.layout != "contiguous":
             kind = "misaligned" if case.layout == "unaligned" else "ignores-strides"
             kind = "wrong-gradient" if case.gradient else kind
@@ -116,16 +114,8 @@ class Diagnosis:
             message = f"right on a dense gradient, wrong on one that {PHRASES[str(case.gradient)]}"
         else:
             kind, message = "wrong-gradient", symptom.message
-        place = place or self._place(case, kind, symptom.slot)
-        evidence = symptom.evidence if symptom.kind != "crash" else ""
-        return Finding(
-            kind,
-            message,
-            place,
-            evidence=evidence
-            or f"it {symptom.message}" * (symptom.kind in ("crash", "out-of-bounds"))
-            or symptom.message,
-        )
+        evidence = symptom.evidence or ("" if message == symptom.message else symptom.message)
+        return Finding(kind, message, place or self._place(case, kind, symptom.slot), "", evidence)
 
     def _touches(self, case: Case) -> list[Touch]:
         recording = self.seen.recordings.get(case)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,17 @@ class Example:
     axes: tuple[lengths.Axis, ...] = ()
     seconds: float = 0.0  # that the reference took
 
-    @property
+    @cached_property
     def tensors(self) -> list[int]:
         return [slot for slot, x in enumerate(self.values) if is_dense(x)]
+
+    @cached_property
+    def floats(self) -> list[int]:
+        return [slot for slot in self.tensors if self.values[slot].is_floating_point()]
+
+    @property
+    def dtype(self) -> torch.dtype | None:
+        return self.values[self.floats[0]].dtype if self.floats else None
 
     def spelled(self, values: Sequence[Any]) -> Call:
         def value(slot: int) -> Any:
@@ -104,7 +113,8 @@ def _flatten(function: Callable[..., Any], reference: Callable[..., Any], call: 
     example = Example(call, [], [], {}, set(), set(), [], [])
     schema = getattr(getattr(function, "default", function), "_schema", None)
     parameters = schema.arguments if schema else []
-    names = [p.name for p in parameters if not p.name.startswith("_")] or _parameters(reference)
+    names = [p.name for p in parameters if not p.name.startswith("_")]
+    names = names or _parameters(reference) or _parameters(function)
     seen: dict[int, int] = {}  # a tensor that is passed twice stays one tensor
 
     def slot_of(path: tuple[Any, ...], x: Any) -> int:
@@ -209,7 +219,8 @@ def _find_axes(
     axes = []
     for length, anchor in reversed(anchors.items()):
         # Never 1, which any reference that broadcasts would accept.
-        tries = 5 if length == 7 else 7, 2 * length if length < 4096 else length // 2
+        tries = [5 if length == 7 else 7, 2 * length if length < 4096 else length // 2]
+        tries += [length - 1] * (2 < length < 8)
         guesses = lengths.candidates(values, anchor)
         axes += itertools.islice((a for a in guesses if any(accepts(a, n) for n in tries)), 1)
     return tuple(axes)

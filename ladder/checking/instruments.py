@@ -1,4 +1,4 @@
-"""Runs cases again in the traced build and under AddressSanitizer, which see what a result hides."""
+"""Runs cases again in the traced build and under AddressSanitizer, to see what a result hides."""
 
 import ctypes
 import functools
@@ -20,6 +20,7 @@ from ladder.tracing import Fault, Recording
 
 # The instruments are slower than the plain build by about this much.
 SLOWDOWN = 10
+SHADOW = 2**31  # bytes for their own records
 ENDLESS_SECONDS = 0.5
 MOST_PRINTED = 4000
 ASAN_OPTIONS = (
@@ -43,6 +44,7 @@ class Observations:
     recordings: dict[Case, Recording] = field(default_factory=dict)
     faults: dict[Case, list[Fault]] = field(default_factory=dict)
     problem: str = ""  # why some cases were not run
+    crashed: bool = False  # and nothing said why
 
 
 @functools.cache
@@ -71,10 +73,13 @@ class Instrument:
     limits: isolation.Limits
 
     def _run(self, function: Any, *args: Any) -> isolation.Outcome:
-        limits = isolation.Limits(self.limits.seconds * SLOWDOWN, self.limits.memory)
-        return isolation.run(
-            function, self.subject, *args, variant=self.variant, limits=limits, preload=PRELOAD
-        )
+        limits = isolation.Limits(self.limits.seconds * SLOWDOWN, self.limits.memory + SHADOW)
+        try:
+            return isolation.run(
+                function, self.subject, *args, variant=self.variant, limits=limits, preload=PRELOAD
+            )
+        except isolation.KernelFailure as error:  # some systems do not let a sanitizer start
+            return isolation.Outcome(limits, "raised", error=error)
 
     def place_in(self, stack: str) -> Place | None:
         """The innermost line of the learner's in a stack of "(library+0xoffset)"."""
@@ -88,7 +93,7 @@ class Instrument:
                 return place
         return None
 
-    def trace(self, cases: Sequence[Case], always: Sequence[Case]) -> Observations:
+    def trace(self, cases: Sequence[Case], always: Sequence[Case] = ()) -> Observations:
         """Record `cases` up to the first with a fault, and then those in `always`."""
         seen = Observations()
         for group in filter(None, [[*cases, *always], *([case] for case in always)]):
@@ -98,6 +103,7 @@ class Instrument:
             seen.recordings |= dict(outcome.notes)
             if outcome.status != "returned":
                 seen.problem = seen.problem or f"the traced build {outcome.describe()}"
+                seen.crashed |= outcome.status == "crashed"
         seen.faults = {case: r.faults for case, r in seen.recordings.items() if r.faults}
         return seen
 
@@ -111,7 +117,8 @@ class Instrument:
                 stack = outcome.output[found.start() :].split("\n\n")[0]
                 fault = Fault(kind, message.format(found[1]), self.place_in(stack))
                 return Observations(faults={outcome.notes[-1]: [fault]})
-        return Observations(problem=f"the sanitized build {outcome.describe()}")
+        problem = f"the sanitized build {outcome.describe()}"
+        return Observations(problem=problem, crashed=outcome.status == "crashed")
 
     def caller_of(self, operator: str, case: Case) -> Place | None:
         outcome = self._run(_stack_of, operator, case)

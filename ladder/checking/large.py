@@ -5,6 +5,7 @@ The zeros are pages that nobody wrote, so reading them takes no memory.
 
 import mmap
 import re
+from dataclasses import replace
 from typing import Any
 
 import psutil
@@ -15,7 +16,7 @@ from ladder import isolation
 from ladder.checking import comparison, lengths
 from ladder.checking.cases import Subject
 from ladder.checking.examples import Example, size_of
-from ladder.checking.report import Finding, Gap
+from ladder.checking.report import Finding, Gap, Report
 from ladder.checking.trial import device_slots, refused
 
 TITLE = "over 2³¹ elements"
@@ -24,7 +25,22 @@ PERIOD = 6720  # rows: lengths that differ by this much end alike, for most bloc
 ENDS = 64
 
 
-def check_large(subject: Subject) -> Finding | Gap | None:
+def with_large(report: Report, subject: Subject, wanted: bool) -> Report:
+    outcome: Finding | Gap | None = Gap("large", TITLE)
+    if wanted and report.backend == "simulator":
+        outcome = Gap("large", TITLE, "too many to simulate")
+    elif wanted and report.ok:
+        outcome = _check(subject)
+    if outcome is None:
+        return replace(report, passed=[*report.passed, TITLE])
+    if isinstance(outcome, Finding):
+        return replace(report, findings=[outcome])
+    if outcome.category == "refused":
+        return replace(report, refused=[*report.refused, replace(outcome, category="large")])
+    return replace(report, not_tested=[*report.not_tested, outcome])
+
+
+def _check(subject: Subject) -> Finding | Gap | None:
     """A finding, a refusal (category "refused") or a reason that it was not tested."""
     example = subject.examples[0]
     limits = isolation.Limits(SECONDS, int(psutil.virtual_memory().available * 0.8))

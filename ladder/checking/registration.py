@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -13,8 +14,10 @@ from torch.utils import _pytree as pytree
 from ladder import isolation
 from ladder.checking.cases import Case, Subject
 from ladder.checking.comparison import leaves, same_bits
-from ladder.checking.sweep import PRELOAD
-from ladder.checking.trial import Symptom, device_slots, use_threads
+from ladder.checking.diagnosis import Found
+from ladder.checking.report import Finding
+from ladder.checking.sweep import PRELOAD, Sweep
+from ladder.checking.trial import device_slots, use_threads
 from ladder.compiler import loaded_modules
 
 OPCHECK_IMPORTS = "torch._dynamo", "torch.testing._internal.optests"
@@ -58,19 +61,38 @@ def _same(before: Any, after: Any) -> bool:
     return all(same_bits(a.to_dense(), b.to_dense()) for a, b in pairs if isinstance(a, Tensor))
 
 
-def failure(
-    subject: Subject, cases: Sequence[Case], limits: isolation.Limits
-) -> tuple[Case, Symptom] | None:
-    """opcheck takes seconds to import, so it runs only if there is a fake for it to judge."""
-    outcome = isolation.run(_examine, subject, cases, False, limits=limits, preload=PRELOAD)
-    if outcome.notes and not outcome.value:
-        preload = (*PRELOAD, *OPCHECK_IMPORTS)
-        slow = isolation.Limits(max(limits.seconds, 30), limits.memory)
-        outcome = isolation.run(_examine, subject, cases, True, limits=slow, preload=preload)
-    return outcome.value
+def findings(subject: Subject, sweep: Sweep, limits: isolation.Limits) -> Found:
+    def run(function: Callable[..., Any], *args: Any, imports: tuple[str, ...] = ()) -> Any:
+        return isolation.run(function, subject, *args, limits=limits, preload=PRELOAD + imports)
+
+    passed = sweep.planned("passed")
+    strided = [case for case in passed if case.layout == "transposed" and not case.gradient]
+    cases = sweep.bases + strided[:8] + [case for case in passed if case.category == "dtype"][:1]
+    found = None
+    if cases and _has_anything_to_declare(subject):
+        outcome = run(_examine, cases, False)
+        if outcome.notes and not outcome.value:  # opcheck is slow to import, so it waits for a fake
+            outcome = run(_examine, cases, True, imports=OPCHECK_IMPORTS)
+        found = outcome.value
+    for base in sweep.bases[:1]:
+        if not found and replace(base, gradient="contiguous") in sweep.planned("skipped"):
+            case = replace(base, dtype=torch.float64)
+            if run(_gradcheck, case, imports=OPCHECK_IMPORTS).value is False:
+                found = case, Finding("wrong-gradient", "differs from finite differences")
+    return {found[1].kind: found} if found else {}
 
 
-def _examine(subject: Subject, cases: Sequence[Case], fakes: bool) -> tuple[Case, Symptom] | None:
+def _has_anything_to_declare(subject: Subject) -> bool:
+    if not isinstance(subject.function, OpOverload) or _has_fake(subject.function):
+        return True
+    return any(set(example.written) - set(example.declared) for example in subject.examples)
+
+
+def _has_fake(operator: OpOverload) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "Meta")
+
+
+def _examine(subject: Subject, cases: Sequence[Case], fakes: bool) -> tuple[Case, Finding] | None:
     use_threads(1)
     # These had their schemas inferred, and no chance to declare anything.
     inferred = {
@@ -88,12 +110,12 @@ def _examine(subject: Subject, cases: Sequence[Case], fakes: bool) -> tuple[Case
             declared = [p.name for p in operator._schema.arguments if p.is_write]
             if name not in inferred and (undeclared := set(call.changed) - set(declared)):
                 message = f"writes to {min(undeclared)}, which its schema does not declare"
-                return case, Symptom("bad-registration", f"{name.split('::')[1]} {message}")
-            if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "Meta"):
+                return case, Finding("bad-registration", f"{name.split('::')[1]} {message}")
+            if _has_fake(operator):
                 isolation.note(name)
                 if fakes and (error := _opcheck(call)):
                     message = f"{name.split('::')[1]} does not do what its registration says"
-                    return case, Symptom("bad-registration", message, error)
+                    return case, Finding("bad-registration", message, evidence=error)
     return None
 
 
@@ -104,7 +126,7 @@ def _opcheck(call: _Called) -> str:
     return errors[0].strip().splitlines()[0][:400] if errors else ""
 
 
-def gradcheck(subject: Subject, case: Case) -> bool:
+def _gradcheck(subject: Subject, case: Case) -> bool:
     """For a reference that has no gradient: the kernel's own, against finite differences."""
     use_threads(1)
     example = subject.examples[case.example]

@@ -1,7 +1,7 @@
 """What a check found, as plain data."""
 
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ladder.compiler import Place
@@ -31,8 +31,7 @@ WHAT_TO_TRY = {
     "gradient, or use an accessor. If a dense gradient fails too, check the formula.",
     "bad-registration": "torch.compile trusts the schema and the fake. Mark written arguments "
     "Tensor(a!), and give the fake's output the real one's shape, dtype and strides.",
-    "wrong-values": "Work this input by hand. If both answers are right, as in a tie, pass "
-    "compare=.",
+    "wrong-values": "Work this input by hand, and print what the kernel computes on the way.",
     "wrong-shape": "Compare the sizes that you allocate with the reference's, on this input.",
     "crash": "Look for a null or uninitialised pointer, a division by zero, or an allocation "
     "that never stops.",
@@ -149,15 +148,16 @@ class Report:
 
     @property
     def coverage(self) -> dict[str, str]:
-        """The last lines of a report. Gaps that have the same reason share it."""
+        """The last lines of a report. Gaps of one sort share a reason."""
         lines = {"passed": ", ".join(self.passed)}
         for title, gaps in ("refused", self.refused), ("not tested", self.not_tested):
-            reasons: dict[str, list[str]] = {}
+            groups: dict[str, list[Gap]] = {}
             for gap in gaps:
-                reasons.setdefault(gap.message, []).append(gap.what)
-            lines[title] = "; ".join(
-                str(Gap("", ", ".join(whats), reason)) for reason, whats in reasons.items()
-            )
+                groups.setdefault(gap.category if title == "refused" else gap.message, []).append(
+                    gap
+                )
+            merged = (replace(g[0], what=", ".join(x.what for x in g)) for g in groups.values())
+            lines[title] = "; ".join(map(str, merged))
         lines["ran on"] = BACKENDS[self.backend]
         return {title: line for title, line in lines.items() if line}
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from ladder.checking.cases import Case, Subject
-from ladder.checking.diagnosis import DERIVED, from_fault
+from ladder.checking.cases import DERIVED, Case, Subject
+from ladder.checking.diagnosis import from_fault
 from ladder.checking.instruments import Observations
 from ladder.checking.report import Finding, Gap, Report
 from ladder.checking.sweep import Sweep
@@ -21,6 +21,7 @@ def summarised(report: Report, subject: Subject, sweep: Sweep, guilty: Collectio
         if not any(other.category == case.category for other in guilty):
             category, what = _refusal(subject, sweep, case)
             refused.setdefault(what, Gap(category, what, result.message))
+    failed = [failure.case for failure in sweep.failures]
     spoiled = {subject.label(case) for case in (*sweep.planned("failed"), *guilty)} | set(refused)
     passed = list(dict.fromkeys(map(subject.label, sweep.planned("passed"))))
     not_tested = {
@@ -31,7 +32,7 @@ def summarised(report: Report, subject: Subject, sweep: Sweep, guilty: Collectio
     gaps = list(not_tested.values())
     if guilty and not sweep.bases:
         gaps.append(Gap("rest", "other inputs", "until this is mended"))
-    elif any(sweep.results[c].status != "failed" and c.category not in DERIVED for c in guilty):
+    elif any(c not in failed and c.category not in DERIVED for c in guilty):
         passed = []  # they have the same fault, which did not show in their results
     tried = sweep.planned("passed")
     if not tried and not guilty and not refused:
@@ -40,10 +41,8 @@ def summarised(report: Report, subject: Subject, sweep: Sweep, guilty: Collectio
         gaps.append(Gap("kernel", "the CUDA code", "nothing was launched"))
         passed = []
     operators: dict[str, int] = {}
-    for case in Case(), *sweep.results:  # counts are the first example's, if it calls the operator
-        operators = (
-            sweep.results.get(case, sweep.results[next(iter(sweep.results))]).operators | operators
-        )
+    for case in sorted(sweep.results, key=lambda case: case != Case()):  # the first example's count
+        operators = sweep.results[case].operators | operators
     return replace(
         report,
         passed=[label for label in passed if label not in spoiled] if report.complete else [],
@@ -54,12 +53,8 @@ def summarised(report: Report, subject: Subject, sweep: Sweep, guilty: Collectio
 
 
 def _refusal(subject: Subject, sweep: Sweep, case: Case) -> tuple[str, str]:
-    if case.category == "example" and subject.examples[case.example].geometry:
-        if (
-            sweep.results.get(replace(case, layout="as given"), sweep.results[case]).status
-            != "refused"
-        ):
-            return "layout", "contiguous"
+    if case.category == "example" and replace(case, layout="as given") in sweep.planned("passed"):
+        return "layout", "contiguous"
     dense = case.gradient == "contiguous" and replace(case, gradient=None) in sweep.bases
     if case.category == "example" or case.layout == "as given" or dense:
         return "example", "gradients" if dense else "the example"

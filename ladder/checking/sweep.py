@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 
 from ladder import isolation
-from ladder.checking.cases import Case, Subject
+from ladder.checking.cases import DERIVED, SIMPLE, Case, Subject
 from ladder.checking.examples import size_of
 from ladder.checking.layouts import LAYOUTS
 from ladder.checking.trial import Result, Symptom, Trials, use_threads
@@ -19,6 +19,8 @@ LONG = 67, 1031, 4099, 16411  # primes: past a warp, past a block, and on in ste
 LONGEST = 2**17  # elements: several times the size at which torch starts to use threads
 SMALL = 4096  # elements: layouts and dtypes are tried on an input of about this size at most
 MOST_TARGETS = 8
+# Misreading a layout or a dtype gives these symptoms by turns, as the sizes change.
+INTERCHANGEABLE = {"wrong-values", "stray-read", "crash"}
 PRELOAD = ("ladder.checking.verdict",)
 
 
@@ -57,7 +59,8 @@ def sweep(subject: Subject, limits: isolation.Limits) -> Sweep:
         who, case, _ = outcome.notes[-1]
         if who == "kernel":
             kind = "timeout" if outcome.status == "timeout" else "crash"
-            known[case] = Result("failed", [Symptom(kind, outcome.describe())])
+            symptoms = [Symptom(kind, f"the kernel {outcome.describe()}")]
+            known[case] = Result("failed", symptoms, endless=outcome.status != "crashed")
         elif outcome.status != "crashed" or not any(note[2] for note in outcome.notes):
             # A crash just after other cases may be their doing, so then it gets another try.
             known[case] = Result("skipped", message=f"the reference {outcome.describe()}")
@@ -98,7 +101,7 @@ class _Search:
 
     def run(self) -> Sweep:
         """A failure on plain input would show everywhere else too, so it ends the search."""
-        if self.fails(self.examples()) or self.sweep.planned("refused") and not self.strided():
+        if self.fails(self.examples()) or (self.sweep.planned("refused") and not self.strided()):
             return self.sweep
         if self.fails(self.lengths()):
             return self.sweep
@@ -115,8 +118,9 @@ class _Search:
 
     def fails(self, cases: Iterator[Case]) -> bool:
         for case in cases:
-            if self.trial(case).status == "failed":
-                self.sweep.failures.append(self.shrink(Failure(case, self.cause(case))))
+            if (result := self.trial(case)).status == "failed":
+                failure = Failure(case, case.category if result.endless else self.cause(case))
+                self.sweep.failures.append(failure if result.endless else self.shrink(failure))
                 return True
         return False
 
@@ -156,13 +160,10 @@ class _Search:
                 if n < axis.length and size > SMALL and self.aside(smaller).status == "passed":
                     case = smaller
             if self.trial(case).status == "passed":
-                form = [(x.dtype, x.shape.count(1), x.dim()) for x in self.tensors(case)]
+                tensors = [example.values[slot] for slot in example.tensors]
+                form = [(x.dtype, x.shape.count(1), x.dim()) for x in tensors]
                 chosen.setdefault(f"{form} {example.gradients}", case)
         return list(chosen.values())[:3]
-
-    def tensors(self, case: Case) -> list[torch.Tensor]:
-        example = self.subject.examples[case.example]
-        return [example.values[slot] for slot in example.tensors]
 
     def layouts(self) -> Iterator[Case]:
         """One argument at a time, or refusing one would hide the misreading of another."""
@@ -179,14 +180,11 @@ class _Search:
     def dtypes(self) -> Iterator[Case]:
         for base in self.sweep.bases:
             example = self.subject.examples[base.example]
-            floats = [slot for slot in example.tensors if example.values[slot].is_floating_point()]
-            usual = [example.values[slot].dtype for slot in floats[:1]]
-            yield from (
-                replace(base, dtype=dtype) for dtype in FLOATS if usual not in ([], [dtype])
-            )
-            for slot in floats[:MOST_TARGETS] if len(floats) > 1 else ():
-                other = FLOATS[example.values[slot].dtype == FLOATS[0]]
-                yield replace(base, dtype=other, target=slot)
+            for dtype in FLOATS if example.floats else ():
+                if dtype != example.dtype:
+                    yield replace(base, dtype=dtype)
+            for slot in example.floats[:MOST_TARGETS] if len(example.floats) > 1 else ():
+                yield replace(base, dtype=_another(example.values[slot].dtype), target=slot)
 
     def gradients(self, strides_work: bool) -> Iterator[Case]:
         for base in self.sweep.bases:
@@ -209,15 +207,15 @@ class _Search:
             yield from (replace(case, threads=threads) for case in self.sweep.bases + largest)
 
     def cause(self, case: Case) -> str:
-        """An example may have the very dtype that is misread; then float32 works."""
-        symptoms = self.trial(case).symptoms
-        if case.category == "example" and symptoms[0].kind not in ("timeout", "unwritten-output"):
-            floats = [x.dtype for x in self.tensors(case) if x.is_floating_point()]
-            overran = any(s.kind in ("stray-read", "out-of-bounds") for s in symptoms)
-            if floats and (floats[0] != FLOATS[0] or overran):
-                twin = replace(case, dtype=FLOATS[floats[0] == FLOATS[0]])
-                return "dtype" if self.aside(twin).status == "passed" else "example"
-        return case.category
+        """An example may have the very dtype that is misread; then another one works."""
+        kinds = {symptom.kind for symptom in self.trial(case).symptoms}
+        dtype = self.subject.examples[case.example].dtype
+        if case.category != "example" or dtype is None:
+            return case.category
+        # Unless it overruns, what is wrong in float32 and right in float64 is just inaccurate.
+        suspect = dtype != torch.float32 or kinds & {"stray-read", "out-of-bounds"}
+        works = suspect and self.aside(replace(case, dtype=_another(dtype))).status == "passed"
+        return "dtype" if works else "example"
 
     def shrink(self, failure: Failure) -> Failure:
         case = failure.case
@@ -226,22 +224,23 @@ class _Search:
             return {symptom.kind for symptom in self.aside(case).symptoms}
 
         def shows(other: Case) -> bool:
-            if failure.cause not in ("layout", "dtype", "gradient"):
+            if failure.cause not in DERIVED:
                 return kinds(other) == kinds(failure.case)
-            if not kinds(other) or kinds(other) - MISREADS != kinds(failure.case) - MISREADS:
+            if not kinds(other) or not kinds(other) ^ kinds(failure.case) <= INTERCHANGEABLE:
                 return False
             # It must fail for the same reason, not because the input is now out of range.
             twin = replace(other, layout="contiguous", dtype=None, target=None, gradient=None)
             return twin == other or self.aside(twin).status == "passed"
 
-        if "timeout" in kinds(case) or case.layout == "as given":
+        if case.layout == "as given":
             return failure
         examples = self.subject.examples
         for number in sorted(range(len(examples)), key=self.sizes.__getitem__):
+            if case.lengths or number == case.example:
+                break
             alike = examples[number].skeleton == examples[case.example].skeleton
-            other = replace(case, example=number)
-            if case.lengths or number == case.example or (alike and shows(other)):
-                case = case if case.lengths else other
+            if alike and shows(other := replace(case, example=number)):
+                case = other
                 break
         for index, axis in enumerate(examples[case.example].axes):
             lengths = dict(case.lengths)
@@ -249,9 +248,9 @@ class _Search:
                 if shows(other := replace(case, lengths=tuple((lengths | {index: n}).items()))):
                     case = other
                     break
-        simpler = (replace(case, simple=simple) for simple in ("ramp", "rounded"))
+        simpler = (replace(case, simple=simple) for simple in SIMPLE)
         return failure._replace(case=next(filter(shows, simpler), case))
 
 
-# Symptoms that misreading a layout or a dtype gives by turns, as the sizes change.
-MISREADS = {"wrong-values", "stray-read", "crash"}
+def _another(dtype: torch.dtype) -> torch.dtype:
+    return torch.float64 if dtype == torch.float32 else torch.float32

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -40,6 +41,7 @@ class Result:
     operators: dict[str, int] = field(default_factory=dict)
     launches: int = 0  # on the simulator
     results: int = 0
+    endless: bool = False  # it ran into a limit, so it is too costly to repeat
     blank: bool = False  # every result was zero, as from a stub
 
 
@@ -223,6 +225,8 @@ class Trials:
             if (wrong := oracle.wrong(index, ours)).any():
                 slot = example.written[index - count] if index >= count else None
                 evidence = comparison.describe(ours, oracle.exact[index], wrong)
+                if not is_float(ours) and vouched is None and any(map(is_float, values)):
+                    evidence += "\nif both are right, as in a tie, pass compare="
                 return Symptom("wrong-values", name, evidence, slot)
         if vouched is False and not case.dtype:  # its tolerance was chosen for the example's dtype
             return Symptom("wrong-values", "the result", "compare= rejected it")
@@ -253,17 +257,22 @@ class Trials:
         if wrong.kind != "wrong-values":
             return wrong
         name = wrong.message
-        strayed = any(symptom.kind == "out-of-bounds" for symptom in run.stray_writes)
-        if wrong.slot in run.unchanged and not strayed and case.category != "size":
-            return wrong._replace(kind="lost-write", message=f"{name} is never written")
+
+        def rerun(poison: Poison) -> Run | None:
+            with suppress(Refused):
+                return self.execute(case, values, poison)
+            return None
 
         def repeats(poison: Poison) -> bool:
-            try:
-                again = self.execute(case, values, poison).answer.tensors
-            except Refused:
-                return False
-            return all(map(same_bits, again, run.answer.tensors))
+            again = rerun(poison)
+            return bool(again and all(map(same_bits, again.answer.tensors, run.answer.tensors)))
 
+        # A tiny input may be left alone by another mistake, and adding to NaN changes nothing.
+        strayed = any(symptom.kind == "out-of-bounds" for symptom in run.stray_writes)
+        if wrong.slot in run.unchanged and not strayed and case.category != "size":
+            zeroed = rerun(case.poison._replace(fresh=0))
+            if zeroed and wrong.slot in zeroed.unchanged:
+                return wrong._replace(kind="lost-write", message=f"{name} is never written")
         for memory, (kind, message) in DEPENDENCES.items():
             other = case.poison._replace(**{memory: 0})
             # Twice each way, or a race would pass for a dependence.

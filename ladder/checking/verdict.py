@@ -6,14 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import torch
-
 from ladder import activity, isolation
 from ladder.checking import examples, probe, registration
-from ladder.checking.cases import Case, Subject
-from ladder.checking.diagnosis import DERIVED, Diagnosis, telltale, with_input
+from ladder.checking.cases import DERIVED, SIMPLE, Case, Subject
+from ladder.checking.diagnosis import Diagnosis, Found, from_fault, telltale, with_input
 from ladder.checking.instruments import Instrument, Observations, asan_variant, printed
-from ladder.checking.large import TITLE, check_large
+from ladder.checking.large import with_large
 from ladder.checking.report import Finding, Gap, Report
 from ladder.checking.summary import advice, summarised
 from ladder.checking.sweep import PRELOAD, SMALL, Failure, Sweep, sweep
@@ -21,7 +19,7 @@ from ladder.compiler import BuildError, Recipe, Variant, compile_recipe
 from ladder.isolation import Limits
 from ladder.tracing import traced_variant
 
-SECONDS = 5.0  # for one call on a small input
+SECONDS, MEMORY = 5.0, 2 * 2**30  # for one call on a small input
 
 
 def check(
@@ -67,8 +65,10 @@ def check(
 
 def _default_limits(subject: Subject) -> Limits:
     """Short enough that an endless loop is named soon, and longer for a larger example."""
-    slowest = max(10 * e.seconds + examples.size_of(e.values) / 1e6 for e in subject.examples)
-    return Limits(seconds=round(SECONDS + slowest))
+    size = max(examples.size_of(example.values) for example in subject.examples)
+    slowest = max(example.seconds for example in subject.examples)
+    memory = min(Limits().memory, MEMORY + 256 * size + int(slowest * 2**33))
+    return Limits(round(SECONDS + 10 * slowest + size / 1e6), memory)
 
 
 class _Check:
@@ -77,67 +77,92 @@ class _Check:
         self.sweep: Sweep = sweep(subject, limits)
         self.gaps: list[Gap] = []
         self.tracer: Instrument | None = None
+        self.asan: Instrument | None = None
         backends = {recipe.backend for recipe in self.sweep.recipes}
         self.backend = next((name for name in ("gpu", "simulator") if name in backends), "cpu")
 
     def run(self, large: bool, on_first_verdict: Callable[[Report], object] | None) -> Report:
         subject, sweep = self.subject, self.sweep
         if on_first_verdict:
-            on_first_verdict(
-                self.report(Diagnosis(subject, sweep, Observations()).findings(), False)
-            )
+            early = Diagnosis(subject, sweep, Observations()).findings()
+            on_first_verdict(self.report(early, complete=False))
         seen = self.observe()
         found = Diagnosis(subject, sweep, seen).findings()
-        found |= self.registration() | ({} if found else self.gradcheck())
+        found = {kind: self.simplified(*shown, seen) for kind, shown in found.items()}
+        found |= registration.findings(subject, sweep, self.limits)
         report = self.report(found, complete=True)
         caller_of = self.tracer.caller_of if self.tracer else lambda *_: None
         report = replace(report, advice=advice(subject, sweep, seen, caller_of))
-        if sweep.prints and "timeout" not in found:
+        if sweep.prints and not any(result.endless for result in sweep.results.values()):
             case = next((case for case, _ in found.values()), Case())
             report = replace(report, output=printed(subject, case, self.limits))
-        return self.with_large(report, large)
+        return with_large(report, subject, large)
 
-    def report(self, found: dict[str, tuple[Case, Finding]], complete: bool) -> Report:
-        findings = [finding for _, finding in found.values()]
+    def report(self, found: Found, complete: bool) -> Report:
+        findings = [with_input(self.subject, *shown) for shown in found.values()]
         report = Report(self.subject.name, self.backend, findings, not_tested=self.gaps)
         guilty = [case for case, _ in found.values()]
         return summarised(replace(report, complete=complete), self.subject, self.sweep, guilty)
 
     def observe(self) -> Observations:
-        """Run the instruments that can still change the verdict."""
+        """Run the instruments that can still change the verdict, or name a line."""
         sweep, cuda = self.sweep, self.backend != "cpu"
         if not sweep.recipes:
             self.gaps.append(Gap("tools", "memory errors and races", "it calls no built code"))
             return Observations()
         failing = [failure.case for failure in sweep.failures if cuda or self.has_a_line(failure)]
-        cases = self.worth_repeating()
         if not failing and not cuda and (sweep.failures or not sweep.planned("passed")):
             return Observations()
+        cases = self.worth_repeating()
         suspects = [failure.case for failure in sweep.failures if self.needs_asan(failure)]
-        asan = None
+        endless = next((case for case in failing if sweep.results[case].endless), None)
         if not cuda and (suspects or not sweep.failures):
-            asan = self.instrument(asan_variant(), "overruns outside tensors", "AddressSanitizer")
-        if asan:
-            isolation.warm(asan.variant)
-            threading.Thread(target=_compile, args=(sweep.recipes, asan.variant)).start()
+            self.asan = self.instrument(asan_variant(), "memory errors", "AddressSanitizer")
+        if self.asan:  # compiles while the traced build does
+            isolation.warm(self.asan.variant)
+            threading.Thread(target=_compile, args=(sweep.recipes, self.asan.variant)).start()
+        traces = "races and CUDA faults" if cuda else "races"
+        self.tracer = self.instrument(traced_variant(), traces, "tracing")
         seen = Observations()
-        self.tracer = self.instrument(
-            traced_variant(), "races" + " and CUDA faults" * cuda, "tracing"
-        )
-        endless = [case for case in failing if sweep.results[case].symptoms[0].kind == "timeout"]
         if self.tracer:
-            ending = [case for case in failing if case not in endless]
+            ending = [case for case in failing if case != endless]
             seen = self.tracer.trace(cases, list(dict.fromkeys([*ending, *map(telltale, ending)])))
             unseen = {why for recording in seen.recordings.values() for why in recording.unseen}
-            self.gaps += [
-                Gap("tools", "races", why) for why in sorted({*unseen, seen.problem}) if why
-            ]
-        if asan and not (seen.faults and all(case in seen.faults for case in suspects)):
+            self.gaps += [Gap("tools", "races", why) for why in sorted(unseen)]
+        passes = {traces: seen}
+        explained = all(case in seen.faults for case in suspects) if suspects else seen.faults
+        if self.asan and not explained:
             threaded = [case for case in sweep.planned("passed") if case.threads == 3][:1]
-            sanitized = asan.sanitize(suspects or cases + threaded, next(iter(endless), None))
-            seen.faults = sanitized.faults | seen.faults
-            self.gaps += [Gap("tools", "overruns", sanitized.problem)] * bool(sanitized.problem)
+            passes["memory errors"] = self.asan.sanitize(suspects or cases + threaded, endless)
+            seen.faults = passes["memory errors"].faults | seen.faults
+        for finds, each in passes.items():
+            if each.problem and not sweep.failures and not seen.faults:
+                # A crash that nothing explains may be the kernel's, so it is not called passed.
+                self.gaps.append(Gap("kernel" if each.crashed else "tools", finds, each.problem))
         return seen
+
+    def simplified(self, case: Case, finding: Finding, seen: Observations) -> tuple[Case, Finding]:
+        """A fault that no result showed has not been shrunk yet; only its instrument can do it."""
+        if self.sweep.results[case].status == "failed" or case not in seen.faults:
+            return case, finding
+        shorter = [
+            replace(case, lengths=other.lengths)
+            for other, result in reversed(self.sweep.planned("passed").items())
+            if (other.example, other.category) == (case.example, "size")
+            and result.size < self.sweep.results[case].size
+        ]
+        tries = [replace(c, simple=simple) for simple in SIMPLE for c in (*shorter, case)]
+        tries = [c for c in tries if self.subject.values(c) and c.layout != "as given"]
+        again = Observations()
+        if self.tracer and case in seen.recordings and seen.recordings[case].faults:
+            again = self.tracer.trace(tries)
+        elif self.asan:
+            again = self.asan.sanitize(tries)
+        for other, faults in again.faults.items():
+            for fault in faults:
+                if (fault.kind, fault.place) == (finding.kind, finding.place):
+                    return other, from_fault(fault)
+        return case, finding
 
     def instrument(self, variant: Variant | None, finds: str, tool: str) -> Instrument | None:
         if variant is None:
@@ -147,7 +172,8 @@ class _Check:
     def has_a_line(self, failure: Failure) -> bool:
         result = self.sweep.results[failure.case]
         is_stub = result.blank and not result.operators.keys() - {"aten::zeros", "aten::zeros_like"}
-        return result.symptoms[0].kind != "wrong-shape" and not is_stub
+        kind = result.symptoms[0].kind
+        return kind != "wrong-shape" and not is_stub and not (result.endless and kind == "crash")
 
     def needs_asan(self, failure: Failure) -> bool:
         """Tracing sees tensors. Only ASan sees a crash's line, local arrays and std::vector."""
@@ -172,44 +198,6 @@ class _Check:
         derived = [case for case in results if case.category in DERIVED and case not in kept]
         derived = [case for case in derived if results[case].kernel_seconds < 0.25]
         return [case for case in plain if case in kept] + ([] if self.sweep.failures else derived)
-
-    def registration(self) -> dict[str, tuple[Case, Finding]]:
-        passed = self.sweep.planned("passed")
-        strided = [case for case in passed if case.layout == "transposed" and not case.gradient]
-        cases = self.sweep.bases + strided[:8] + [c for c in passed if c.category == "dtype"][:1]
-        if not (failure := cases and registration.failure(self.subject, cases, self.limits)):
-            return {}
-        case, symptom = failure
-        finding = Finding(symptom.kind, symptom.message, evidence=symptom.evidence)
-        return {finding.kind: (case, with_input(self.subject, case, finding))}
-
-    def gradcheck(self) -> dict[str, tuple[Case, Finding]]:
-        """Where the reference has no gradient to compare with."""
-        for base in self.sweep.bases[:1]:
-            dense = self.sweep.results.get(replace(base, gradient="contiguous"))
-            if dense and dense.status == "skipped":
-                case = replace(base, dtype=torch.float64)
-                outcome = isolation.run(registration.gradcheck, self.subject, case, preload=PRELOAD)
-                if outcome.value is False:
-                    finding = Finding("wrong-gradient", "differs from finite differences")
-                    return {finding.kind: (case, with_input(self.subject, case, finding))}
-        return {}
-
-    def with_large(self, report: Report, wanted: bool) -> Report:
-        outcome: Finding | Gap | None = Gap("large", TITLE, "pass large=True")
-        if wanted and self.backend == "simulator":
-            outcome = Gap("large", TITLE, "too many to simulate")
-        elif wanted:
-            outcome = check_large(self.subject) if report.ok else Gap("large", TITLE)
-        if isinstance(outcome, Finding):
-            report.findings.append(outcome)
-        elif outcome is None:
-            report.passed.append(TITLE)
-        elif outcome.category == "refused":
-            report.refused.append(replace(outcome, category="large"))
-        else:
-            report.not_tested.append(outcome)
-        return report
 
 
 def _compile(recipes: list[Recipe], variant: Variant) -> None:
