@@ -37,6 +37,7 @@ def runtime_library() -> Path:
     # As one unit, it compiles in a third of the time.
     first, *rest = sorted(RUNTIME.glob("*.cpp"))
     flags = ["-O2", f"-I{simulator.INCLUDE}", *(f"-include{source}" for source in rest)]
+    flags.append("-DNDEBUG")  # as libtorch was built: RecordFunction's layout depends on it
     return support_library("tracing", [first], [*flags, str(simulator.runtime())], torch=True)
 
 

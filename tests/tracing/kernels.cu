@@ -167,6 +167,7 @@ KERNEL(divergent) {
 LAUNCH(divergent, 1, 32)
 
 __constant__ float weights[2] = {1, 2};
+__constant__ float offsets[3];
 __device__ float scale = 3;
 
 KERNEL(idioms) {
@@ -185,6 +186,24 @@ KERNEL(idioms) {
 }
 LAUNCH(idioms, 2, 32)
 
+KERNEL(past_constant) {
+  out[threadIdx.x] = offsets[a ? threadIdx.x : 0];  // past_constant
+}
+LAUNCH(past_constant, 1, 4)
+
+// Too long for g++ to inline by choice.
+__device__ at::Half mix(at::Half h) {
+  for (int k = 0; k < 3; ++k) h = h * (h + at::Half(tanhf(h * h))) + h / (h * h + h) - h * h * h;
+  return h;
+}
+
+KERNEL(halves) {
+  auto* row = reinterpret_cast<at::Half*>(out);
+  row[threadIdx.x] = mix(row[threadIdx.x]);
+  row[threadIdx.x + 32] = mix(row[threadIdx.x + 32]);
+}
+LAUNCH(halves, 1, 32)
+
 __global__ void first(const float* x, float* out) {
   out[0] = x[0];  // first
 }
@@ -200,10 +219,11 @@ OPERATOR(pointers, {
   std::vector<float> vector(4);
   float array[4] = {}, *allocated;
   cudaMalloc(&allocated, 16);
-  const at::Tensor kept = xs.clone();
+  float blob[4] = {};
+  const at::Tensor kept = xs.clone(), moved = at::from_blob(blob, {4}).to(xs.device());
   const float* dead = xs.clone().data_ptr<float>();
   const float* sources[] = {allocated, kept.data_ptr<float>(), vector.data(), array, host_table,
-                            dead,      nullptr,                allocated + 4};
+                            dead,      nullptr,                allocated + 4, moved.data_ptr<float>()};
   if (b) cudaFree(allocated);
   first<<<1, 1, 0, STREAM>>>(sources[a], out);
 })

@@ -38,6 +38,11 @@ def test_a_float4_is_one_request(traced):
     assert trace.loads == trace.stores == Traffic(1, 16, 16)
 
 
+def test_halves_passed_to_a_device_function(traced):
+    trace = traced("halves")
+    assert trace.loads == trace.stores == Traffic(2, 4, 4)
+
+
 # A warp of a 16 x 16 block is two half rows: its stores are 16 pairs of neighbours.
 @pytest.mark.parametrize(("side", "store_sectors"), [(32, 32), (16, 16), (8, 8)])
 def test_naive_transpose(traced, side, store_sectors):

@@ -21,6 +21,7 @@ def found(trace):
     [
         ("past_shared", 1, "out-of-bounds", 1),
         ("past_shared", 2, "out-of-bounds", 1),
+        ("past_constant", 1, "out-of-bounds", 1),
         ("unwritten", 1, "uninitialised-read", 1),
         ("refill", 1, "data-race", 2),
         ("across_blocks", 1, "data-race", 2),
@@ -77,6 +78,7 @@ def test_misaligned(traced):
         (5, False, "use-after-free"),
         (6, False, "out-of-bounds"),
         (7, False, "out-of-bounds"),
+        (8, False, None),
     ],
 )
 def test_where_a_pointer_came_from(traced, source, freed, kind):

@@ -23,7 +23,9 @@ def recorded(name, x=None, out=None, source=SOURCE, **options):
 
     x = torch.arange(20.0) if x is None else x
     out = torch.zeros(len(x)) if out is None else out
-    return isolation.run(call, x, out, variant=traced_variant()).unwrap()
+    outcome = isolation.run(call, x, out, variant=traced_variant(), preload=["ladder.tracing"])
+    assert outcome.output == ""
+    return outcome.unwrap()
 
 
 def tag(place):
@@ -40,6 +42,8 @@ def tag(place):
         "no_wait",
         "between_locks",
         "late_start",
+        "tensor_add",
+        "work_queue",
     ],
 )
 def test_a_race_is_found_on_a_small_input_with_both_lines(name):
@@ -125,3 +129,21 @@ def test_threading_that_cannot_be_watched_runs_correctly_and_says_so():
     recording, out = recorded("tasks", source=source, functions=["tasks"])
     assert out[:3].tolist() == [1, 2, 3] and recording.faults == []
     assert "GOMP_task" in recording.unseen[0] and "std::thread" in recording.unseen[1]
+
+
+def test_the_stable_abi_is_watched_too():
+    source = """
+    #include <torch/csrc/stable/library.h>
+    #include <torch/csrc/stable/ops.h>
+    void total(torch::stable::Tensor x, torch::stable::Tensor out) {
+      torch::stable::parallel_for(0, x.numel(), 32768, [&](int64_t begin, int64_t end) {
+        for (auto i = begin; i < end; ++i) *(float*)out.data_ptr() += 1;  // total
+      });
+    }
+    STABLE_TORCH_LIBRARY(stable, m) { m.def("total(Tensor x, Tensor(a!) out) -> ()"); }
+    STABLE_TORCH_LIBRARY_IMPL(stable, CPU, m) { m.impl("total", TORCH_BOX(&total)); }"""
+    recording, out = recorded("total", source=source)
+    assert [(fault.kind, tag(fault.place)) for fault in recording.faults] == [
+        ("data-race", "total")
+    ]
+    assert out[0] == 20

@@ -78,6 +78,19 @@ KERNEL(late_start) {
   }
 }
 
+KERNEL(work_queue) {
+  std::atomic<int64_t> next = 0;
+#pragma omp parallel
+  for (int64_t i; (i = next.fetch_add(1, std::memory_order_relaxed)) < n;) out[0] += x[i];  // work_queue
+}
+
+KERNEL(tensor_add) {
+  at::Tensor totals = at::zeros({2, 3});
+  at::parallel_for(0, n, kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) totals[i % 2] += x[i];  // tensor_add
+  });
+}
+
 // No races. Each leaves the sum of x as the sum of out.
 
 KERNEL(reduce) {
@@ -112,6 +125,7 @@ KERNEL(reused_memory) {
   for (int64_t i = 0; i < n; ++i) {
     blocks[i][0] = x[i];
     std::vector<float> large(1 << 16, blocks[i][0]);  // the same mapping, for one thread after another
+    for (int k = 0; k < 8; ++k) at::zeros({4});  // enough that tensors' addresses come round again
     at::Tensor scratch = at::empty({4});
     *scratch.data_ptr<float>() = large.back();
     out[i] = *scratch.data_ptr<float>();

@@ -98,8 +98,6 @@ struct Watcher {
   // `aligned`: the type accessed promises an address that is a multiple of its size.
   virtual void access(Span, Op, uint32_t site, bool aligned) = 0;
   virtual void basic_block(uintptr_t pc) = 0;
-  // An atomic operation has finished with this memory order.
-  virtual void ordered_by(uintptr_t /*address*/, bool /*acquires*/, bool /*releases*/) {}
 
   uint32_t frame = 0;  // the site of the call that is running
 

@@ -173,7 +173,8 @@ class Device final : public sim::Observer, public Watcher {
   void outside_buffers(Access now, Span span) {
     const Buffer* before = session->sites.all[now.site].buffer;
     auto segment = std::ranges::find_if(segments_, [&](Span s) { return s.holds(span); });
-    if (segment != segments_.end() && !(before && before->shared) && !is_argument(span.start)) {
+    if (segment != segments_.end() && (!before || before->variable.empty()) &&
+        !is_argument(span.start)) {
       return std::iter_swap(segment, segments_.begin());  // it will be wanted again
     }
     // An instruction that was in a buffer before has jumped over the gap.

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "session.h"
+#include "team.h"
 
 namespace ladder::trace {
 namespace {
@@ -24,9 +24,11 @@ T atomically(const volatile T* address, Op op, int order, uintptr_t pc, auto ope
   see(address, sizeof(T), op, true, pc);
   const T result = operation();
   order = fenced ? __ATOMIC_SEQ_CST : order & 7;  // the higher bits are hints
-  if (watcher && order != __ATOMIC_RELAXED) {
-    watcher->ordered_by(uintptr_t(address), order != __ATOMIC_RELEASE, order >= __ATOMIC_RELEASE);
+  if (!self) return result;
+  if (order != __ATOMIC_RELAXED) {
+    self->ordered_by(uintptr_t(address), order != __ATOMIC_RELEASE, order >= __ATOMIC_RELEASE);
   }
+  if (op == Op::atomic || order >= __ATOMIC_RELEASE) self->give_way();
   return result;
 }
 

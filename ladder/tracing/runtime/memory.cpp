@@ -7,6 +7,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "team.h"
+
 namespace ladder::trace {
 namespace {
 
@@ -47,8 +49,10 @@ struct Memory final : c10::Allocator {
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     TORCH_CHECK(mapping != MAP_FAILED, "not enough memory to trace a tensor of ", bytes, " bytes");
     madvise(mapping, bytes + 2 * kGap + skew, MADV_NOHUGEPAGE);
+    const Span span{uintptr_t(mapping) + kGap + skew, bytes};
+    if (self && self->team) session->shadow.forget(span);  // another thread may have had it
     std::lock_guard lock(mutex);
-    return add({uintptr_t(mapping) + kGap + skew, bytes}, kGap);
+    return add(span, kGap);
   }
 
   static void release(void* data);

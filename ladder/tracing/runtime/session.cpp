@@ -115,10 +115,12 @@ EXPORT void ladder_trace_start(bool keep_samples, bool watch_threads) {
   take_over_allocation();
   watch_host(true);
   watch_launches(true);
+  watch_operators(true);
 }
 
 // The report, and the samples that it points to, last until ladder_trace_finish.
 EXPORT const char* ladder_trace_stop() {
+  watch_operators(false);
   watch_launches(false);
   watch_host(false);
   return session->samples.emplace_back(session->json()).c_str();

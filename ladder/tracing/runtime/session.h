@@ -74,9 +74,9 @@ struct Session {
 
 inline Session* session = nullptr;
 
-// Each starts or stops watching: the calling thread with the teams it starts, and simulated
-// launches.
+// Each starts or stops watching. The host is the calling thread, with the teams that it starts.
 void watch_host(bool on);
 void watch_launches(bool on);
+void watch_operators(bool on);
 
 }  // namespace ladder::trace

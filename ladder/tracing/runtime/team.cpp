@@ -9,9 +9,8 @@ namespace {
 
 // A thread that spins on a flag loses its turn after this many basic blocks.
 constexpr uint32_t kTimeSlice = 1 << 16;
-// One thread run to its end would seem, through any lock, to precede all of the next. So turns also
-// change at each lock or atomic, until there have been this many.
-constexpr int kInterleavings = 512;
+// Turns also change after a lock or an atomic, this many times in each parallel region.
+constexpr int kInterleavings = 256;
 
 Thread host;
 int interleavings_left = 0;
@@ -77,7 +76,8 @@ void Thread::access(Span span, Op op, uint32_t site, bool aligned) {
   const Buffer* buffer = session->buffer_for(span, site);
   // g++ says "aligned" of 16 bytes whose type needs only 8.
   const size_t alignment = aligned ? std::min<size_t>(span.bytes, 8) : 1;
-  if (buffer && !session->admit(now, span, alignment, *buffer)) return;
+  // Memory without gaps is someone else's, and may have been put to another use.
+  if (buffer && buffer->gap && !session->admit(now, span, alignment, *buffer)) return;
   if (!team) return;
   const Access rival = session->shadow
                            .visit(span, now,
@@ -104,10 +104,14 @@ void Thread::ordered_by(uintptr_t address, bool acquires, bool releases) {
     if (acquires) clock[i] = latest;
     if (releases) shared[i] = latest;
   }
-  if (releases && !locks_held && interleavings_left > 0) {
-    --interleavings_left;
-    pass_turn(*this);
-  }
+}
+
+// Left to run, one thread would empty any work queue, and would seem through any lock to precede
+// all of the next.
+void Thread::give_way() {
+  if (!team || locks_held || !interleavings_left) return;
+  --interleavings_left;
+  pass_turn(*this);
 }
 
 void Thread::barrier() {
@@ -126,6 +130,7 @@ void run_team(unsigned threads, uintptr_t caller, const std::function<void()>& b
   if (!std::exchange(region_logged, false)) log_region(caller, threads != 1, 0);
   if (!session->watch_threads) return parallel(threads, body);
   Team team;
+  interleavings_left = kInterleavings;
   team.last_barrier = ++session->time;
   parallel(threads, [&] { join(team, host.frame, body); });
   watcher = self = &host;
@@ -134,7 +139,6 @@ void run_team(unsigned threads, uintptr_t caller, const std::function<void()>& b
 void watch_host(bool on) {
   watcher = self = on ? &host : nullptr;
   host.frame = 0;
-  interleavings_left = kInterleavings;
 }
 
 int64_t traced_grain(int64_t length, int64_t grain, uintptr_t caller) {

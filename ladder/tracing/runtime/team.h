@@ -24,7 +24,9 @@ struct Team;
 struct Thread final : Watcher {
   void access(Span, Op, uint32_t site, bool aligned) override;
   void basic_block(uintptr_t) override;
-  void ordered_by(uintptr_t address, bool acquires, bool releases) override;
+  // It has used the lock or atomic at this address.
+  void ordered_by(uintptr_t address, bool acquires, bool releases);
+  void give_way();
   void barrier();
 
   Team* team = nullptr;  // null outside a parallel region

@@ -45,6 +45,7 @@ void unlocked(const void* lock) {
   if (!self) return;
   --self->locks_held;
   self->ordered_by(uintptr_t(lock), false, true);
+  self->give_way();
 }
 
 }  // namespace
