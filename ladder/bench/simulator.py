@@ -11,12 +11,15 @@ from unittest import mock
 
 import torch
 
+from ladder import isolation
 from ladder.bench import Row
-from ladder.compiler import Module, build
+from ladder.compiler import Module, Variant, build
 
 THREADS = 128
-ELEMENTS = 64 * THREADS
+ELEMENTS = 8 * THREADS
 EDITS = 3
+# Numba chooses its simulator once, on import, so it gets a process of its own.
+NUMBA = Variant("numba", environment=(("NUMBA_ENABLE_CUDASIM", "1"),))
 
 KERNELS = """
 __global__ void add_kernel(const float* x, float* out, int n) {
@@ -105,21 +108,28 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _against_numba(module: Module) -> Iterator[Row]:
+def _numba_seconds(kernel: Callable[..., None], x: torch.Tensor, expected: torch.Tensor) -> float:
     global cuda
-    from numba.cuda import simulator as cuda
+    from numba import cuda
 
+    out = torch.zeros_like(expected)
+    launch = cuda.jit(kernel)[ELEMENTS // THREADS, THREADS]
+    seconds = _seconds(partial(launch, x.numpy(), out.numpy()))
+    assert torch.equal(out, expected)
+    return seconds
+
+
+def _against_numba(module: Module) -> Iterator[Row]:
     x = (torch.arange(ELEMENTS) % 7).float()
     cases = [
         ("no barriers", module.add, _numba_add, x + x),
         ("7 barriers", module.reduce, _numba_reduce, x.view(-1, THREADS).sum(1)),
     ]
     for case, kernel, numba_kernel, expected in cases:
-        our_out, their_out = torch.zeros_like(expected), torch.zeros_like(expected)
-        launch = cuda.jit(numba_kernel)[ELEMENTS // THREADS, THREADS]
-        ours = median(_seconds(partial(kernel, x, our_out)) for _ in range(21))
-        theirs = _seconds(partial(launch, x.numpy(), their_out.numpy()))
-        torch.testing.assert_close((our_out, their_out), (expected, expected))
+        out = torch.zeros_like(expected)
+        ours = median(_seconds(partial(kernel, x, out)) for _ in range(21))
+        assert torch.equal(out, expected)
+        theirs = isolation.run(_numba_seconds, numba_kernel, x, expected, variant=NUMBA).unwrap()
         yield Row(f"{ELEMENTS} threads, {case}", ours, "Numba's CUDA simulator", theirs, target=100)
 
 

@@ -34,7 +34,7 @@ _METHODS = {
 }
 _ENUMS = ("DeviceType", "DispatchKey", "Backend")
 _DEMANDS_CPU = re.compile(
-    r"(?!!).*is_cpu\(\)\)*|!.*is_cuda\(\)\)*|(?!!).*==[\w:]*(?:kCPU|::CPU)\)*"
+    r"[^!=]*is_cpu\(\)\)*|![^!=]*is_cuda\(\)\)*|(?!!).*==[\w:]*(?:kCPU|::CPU)\)*"
 )
 
 
@@ -90,7 +90,8 @@ def _start_of_name(tokens: Tokens, at: int) -> int:
 
 def _rewrite_cpu(tokens: Tokens, at: int, registering: bool) -> None:
     start = _start_of_name(tokens, at)
-    if {tokens[start - 1], tokens[at + 1]} & {"==", "!=", "case"}:
+    value = _start_of_name(tokens, start - 2) if tokens.are(start - 2, "Device", "(") else start
+    if {tokens[value - 1], tokens[at + 1]} & {"==", "!=", "case"}:
         tokens[at] = tokens[at].replace("CPU", "CUDA")
     elif registering and tokens[at + 1] == "," and tokens[start - 2] not in ("device", "to"):
         tokens.cut(start, at)

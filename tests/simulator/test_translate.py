@@ -60,3 +60,17 @@ def test_what_is_not_modelled_is_named(text, name):
 def test_unmatched_brackets_name_their_line(text):
     with pytest.raises(Unsupported, match=r"a.cu:2: this '.*' has no matching"):
         translate("a.cu", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("TORCH_CHECK(a.is_cpu() == b.is_cpu());", "TORCH_CHECK(a.is_cuda() == b.is_cuda());"),
+        ("TORCH_CHECK(a.is_cpu() || a.is_cuda());", "TORCH_CHECK(a.is_cuda() || a.is_cpu());"),
+        ("if (d == at::Device(at::kCPU))", "if (d == at::Device(at::kCUDA))"),
+        ("REGISTER_DEVICE_IMPL(f, CUDA, g);", "REGISTER_DEVICE_IMPL(f, CPU, g);"),
+        ("h.operator __half()", "h.operator float()"),
+    ],
+)
+def test_the_devices_trade_places(text, expected):
+    assert translate("a.cu", text) == expected
