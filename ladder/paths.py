@@ -34,4 +34,5 @@ def stage(name: str) -> Path:
 
 def load(path: Path) -> SimpleNamespace:
     """What a Python file defines. Stage names start with a digit, so `import` cannot name them."""
-    return SimpleNamespace(**runpy.run_path(str(path)))
+    names = runpy.run_path(str(path))
+    return SimpleNamespace(**{name: names[name] for name in names if not name.startswith("__")})

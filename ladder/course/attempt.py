@@ -67,6 +67,10 @@ class _InChild:
     source: str
     name: str
 
+    @property
+    def __name__(self) -> str:
+        return self.name
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _defined, (self.source, self.name)
 

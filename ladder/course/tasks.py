@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -46,7 +46,9 @@ class Function:
     def __call__(self, attempt: Attempt) -> None:
         options = {"inputs": self.inputs, "compare": self.compare, "seed": attempt.seed}
         report = ladder.check(attempt.function(), self.reference, **options)
-        attempt.evidence.append(report)
+        # An exercise has no `large=True` to pass.
+        gaps = [gap for gap in report.not_tested if gap.category != "large"]
+        attempt.evidence.append(replace(report, not_tested=gaps))
         if report.findings:
             raise NotSolved(report.findings[0].kind, "")
         for gap in report.refused:
