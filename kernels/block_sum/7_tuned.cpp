@@ -15,20 +15,35 @@
 
 constexpr int64_t kStreams = 4;
 
-// Long rows: each pass over a piece reads one row from each quarter of it.
+// The hardware fetches ahead only once it has seen a stream begin, so ask for the first few lines.
+// Forced inline, because g++ deletes calls to a function that does nothing but prefetch.
+template <typename T>
+[[gnu::always_inline]] inline void prefetch_start(const T* stream) {
+  for (int i = 0; i < 4; ++i) __builtin_prefetch(stream + i * kCacheLineBytes / sizeof(T));
+}
+
+// Each pass reads one row from each quarter of the piece, and adds those four to the sums.
+template <bool Dense, typename T>
+void sum_in_passes(Piece<T> piece, Piece<T> next, int64_t cols, T* sums) {
+  const int64_t passes = at::divup(piece.rows, kStreams);
+  for (int64_t pass = 0; pass < passes; ++pass) {
+    if (pass + 1 == passes) {
+      for (int64_t row = 0; row < next.rows; row += passes) prefetch_start(next.slice(row, 1).data);
+      prefetch_start(sums + cols);
+    }
+    // A row count that the compiler knows lets it unroll the loop over the rows.
+    const Piece<T> rows = piece.every(passes, pass);
+    rows.rows == kStreams ? sum_across<Dense, kStreams>(rows, cols, sums, pass > 0)
+                          : sum_across<Dense>(rows, cols, sums, pass > 0);
+  }
+}
+
+// Long rows: one piece after another, in strips whose sums stay in the cache from pass to pass.
 template <bool Dense, typename T>
 void sum_long_rows(Pieces<T> x, T* sums) {
-  // A strip of 4096 sums stays in the cache from one pass to the next.
-  parallel_strips(x.count, x.cols, 4096, x.height, [=](int64_t index, int64_t col, int64_t cols) {
-    const Piece<T> piece = x.at(index, col);
-    const int64_t passes = at::divup(piece.rows, kStreams);
-    for (int64_t pass = 0; pass < passes; ++pass) {
-      const Piece<T> rows = piece.every(passes, pass);
-      T* to = sums + index * x.cols + col;
-      // A row count that the compiler knows lets it unroll the loop over them.
-      rows.rows == kStreams ? sum_across<Dense, kStreams>(rows, cols, to, pass > 0)
-                            : sum_across<Dense>(rows, cols, to, pass > 0);
-    }
+  parallel_strips(x.count, x.cols, 16384, x.height, [=](int64_t index, int64_t col, int64_t cols) {
+    const int64_t next = std::min(index + 1, x.count - 1);
+    sum_in_passes<Dense>(x.at(index, col), x.at(next, col), cols, sums + index * x.cols + col);
   });
 }
 

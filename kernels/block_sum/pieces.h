@@ -61,21 +61,21 @@ template <bool Dense, int Rows = 0, typename T, int Width = (Dense ? 4 : 1) * kL
 inline void sum_across(Piece<T> x, int64_t cols, T* sums, bool accumulate) {
   constexpr int Lanes = std::min<int>(Width, kLanes<T>), Count = Width / Lanes;
   const int64_t rows = Rows > 0 ? Rows : x.rows, col_stride = Dense ? 1 : x.col_stride;
-  auto read = [&](int64_t row, int vector) {
-    const T* from = x.data + row * x.row_stride + vector * Lanes * col_stride;
-    return load_every<Dense, T, Lanes>(from, col_stride);
+  auto read = [=](const T* row, int i) {
+    return load_every<Dense, T, Lanes>(row + i * Lanes * col_stride, col_stride);
   };
   for (; cols >= Width; cols -= Width, x.data += Width * col_stride, sums += Width) {
-    Vector<T, Lanes> total[Count];
-    for (int i = 0; i < Count; ++i) {
-      total[i] = accumulate ? load<T, Lanes>(sums + i * Lanes) : Vector<T, Lanes>{};
+    Vector<T, Lanes> total[Count] = {};
+    const T* row = x.data;
+    int64_t left = rows;
+    // In pairs, so that fewer adds wait for one another.
+    for (; left >= 2; left -= 2, row += 2 * x.row_stride) {
+      for (int i = 0; i < Count; ++i) total[i] += read(row, i) + read(row + x.row_stride, i);
     }
-    int64_t row = 0;
-    for (; row + 2 <= rows; row += 2) {  // In pairs, so that fewer adds wait for one another.
-      for (int i = 0; i < Count; ++i) total[i] += read(row, i) + read(row + 1, i);
-    }
     for (int i = 0; i < Count; ++i) {
-      store<T, Lanes>(sums + i * Lanes, row < rows ? total[i] + read(row, i) : total[i]);
+      if (left == 1) total[i] += read(row, i);
+      if (accumulate) total[i] += load<T, Lanes>(sums + i * Lanes);
+      store<T, Lanes>(sums + i * Lanes, total[i]);
     }
   }
   if constexpr (Width > 1) {

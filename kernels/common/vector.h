@@ -31,17 +31,20 @@ struct VectorOf<T, 1> {
 template <typename T, int Lanes = kLanes<T>>
 using Vector = typename VectorOf<T, Lanes>::type;
 
-// memcpy compiles to one instruction and, unlike a pointer cast, is right at any alignment.
+// A plain cast to Vector* would promise an alignment that a tensor's elements do not have.
+template <typename T, int Lanes>
+struct __attribute__((packed, may_alias)) Unaligned {
+  Vector<T, Lanes> values;
+};
+
 template <typename T, int Lanes = kLanes<T>>
 inline Vector<T, Lanes> load(const T* from) {
-  Vector<T, Lanes> values;
-  std::memcpy(&values, from, sizeof values);
-  return values;
+  return reinterpret_cast<const Unaligned<T, Lanes>*>(from)->values;
 }
 
 template <typename T, int Lanes = kLanes<T>>
 inline void store(T* to, Vector<T, Lanes> values) {
-  std::memcpy(to, &values, sizeof values);
+  reinterpret_cast<Unaligned<T, Lanes>*>(to)->values = values;
 }
 
 template <typename T>

@@ -11,6 +11,9 @@
 #include "../common/streaming.h"
 #include "checks.h"
 
+// The hardware cannot foresee where an index leads, so we ask for memory this far ahead.
+constexpr int64_t kPrefetchBytes = 2048;
+
 struct Axis {
   int64_t size, stride;
 };
@@ -48,7 +51,8 @@ void fill(T* out, int64_t rows, int64_t cols, bool transposed, bool streaming, C
         [=](auto row, auto col, auto count) { copy_run(row, col, count, out + row * cols + col); });
   } else {
     auto copy_range = [=](int64_t begin, int64_t end, T* to) {
-      for_each_run(begin, end, cols, [&](int64_t row, int64_t col, int64_t count) {
+      // A private copy of copy_run lives in registers; a shared one is reloaded after every store.
+      for_each_run(begin, end, cols, [&to, copy_run](int64_t row, int64_t col, int64_t count) {
         copy_run(row, col, count, to);
         to += count;
       });
@@ -64,8 +68,7 @@ void fill(T* out, int64_t rows, int64_t cols, bool transposed, bool streaming, C
 template <typename T>
 void pick_elements(const T* x, const int64_t* index, T* out, Axis outer, Axis picked,
                    bool streaming) {
-  // The hardware cannot foresee jumps within a row, so ask for a later row while reading this one.
-  const int64_t ahead = at::divup(2048 / sizeof(T), picked.size) * outer.stride;
+  const int64_t ahead = at::divup(kPrefetchBytes / sizeof(T), picked.size) * outer.stride;
   const bool transposed = outer.stride != 0 && outer.stride < picked.stride;
   fill(out, outer.size, picked.size, transposed, streaming,
        [=](int64_t row, int64_t col, int64_t count, T* to) {
@@ -88,20 +91,20 @@ void pick_slices(const T* x, const int64_t* index, T* out, Axis outer, Axis pick
     if (row < picked.size) return x + index[row] * picked.stride;  // Spares a division.
     return x + row / picked.size * outer.stride + index[row % picked.size] * picked.stride;
   };
-  const int64_t rows = outer.size * picked.size;
+  const int64_t rows = outer.size * picked.size,
+                ahead = at::divup(kPrefetchBytes / sizeof(T), inner.size);
   fill(out, rows, inner.size, /*transposed=*/picked.stride < inner.stride, streaming,
        [=](int64_t row, int64_t col, int64_t count, T* to) {
          const T* from = slice(row) + col * inner.stride;
-         if (inner.stride == 1 && count > 1) {
-           const T* later = slice(std::min(row + 4, rows - 1)) + col;
-           for (int64_t i = 0; i < std::min<int64_t>(count, 256);
-                i += kCacheLineBytes / sizeof(T)) {
+         int64_t i = 0;
+         if (inner.stride == 1 && count >= kLanes<T>) {
+           const T* later = slice(std::min(row + ahead, rows - 1)) + col;
+           for (; i + kLanes<T> <= count; i += kLanes<T>) {
              __builtin_prefetch(later + i);
+             store(to + i, load(from + i));
            }
-           std::copy_n(from, count, to);
-         } else {
-           for (int64_t i = 0; i < count; ++i) to[i] = from[i * inner.stride];
          }
+         for (; i < count; ++i) to[i] = from[i * inner.stride];
        });
 }
 

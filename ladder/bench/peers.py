@@ -82,5 +82,9 @@ def versus(
 def _check_peers(case: str, ours: Call, peers: Mapping[str, Call], args: tuple[Any, ...]) -> None:
     expected = copy.deepcopy(ours())
     for name, peer in peers.items():
-        if problem := mismatch(peer(), expected, args):
+        got = peer()
+        # Exact equality is far cheaper to establish on results this large.
+        if isinstance(expected, torch.Tensor) and torch.equal(torch.as_tensor(got), expected):
+            continue
+        if problem := mismatch(got, expected, args):
             raise Disagreement(f"{case}: {name} disagrees with our operator: {problem}")

@@ -20,10 +20,8 @@ Call = Callable[[], object]
 
 SECONDS = 0.2  # per contender, unless its calls are too slow for that
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 21
-# Idle OpenMP threads spin for some milliseconds, on cores that the next call may want.
-SETTLE_SECONDS = 0.015
-# The system adds up CPU time only every few milliseconds.
-WARM_UP_SECONDS = 0.04
+# The system adds up CPU time only every few milliseconds, so it is read over longer spans.
+PAUSE_SECONDS, WARM_UP_SECONDS = 0.01, 0.04
 
 
 def measure(
@@ -41,7 +39,7 @@ def measure(
     """
     with using_threads(threads):
         backends = {name: first_call(call)[1] for name, call in calls.items()}
-        on_turn = (lambda name: time.sleep(SETTLE_SECONDS)) if settle else (lambda name: None)
+        on_turn = (lambda name: wait_until_idle()) if settle else (lambda name: None)
         return take_turns(calls, backends, seconds, bytes_moved, on_turn=on_turn)
 
 
@@ -59,6 +57,15 @@ def using_threads(threads: int | None) -> Iterator[None]:
             numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
         torch.set_num_threads(threads)
         yield
+
+
+def wait_until_idle() -> None:
+    """OpenMP's threads spin after their work ends: GNU's for milliseconds, LLVM's for 0.2 s."""
+    for _ in range(30):
+        before = time.process_time()
+        time.sleep(PAUSE_SECONDS)
+        if time.process_time() - before < PAUSE_SECONDS / 2:
+            return
 
 
 def first_call(call: Call, args: tuple[object, ...] = ()) -> tuple[object, str]:
@@ -120,7 +127,7 @@ class Stopwatch:
 
     def warm_up(self) -> float:
         """Run for a moment, to learn how long a call takes. Returns the cores it kept busy."""
-        time.sleep(SETTLE_SECONDS)
+        wait_until_idle()
         start, cpu_start, done = time.perf_counter(), time.process_time(), 0
         while (elapsed := time.perf_counter() - start) < WARM_UP_SECONDS:
             count = done // 2 + 1
