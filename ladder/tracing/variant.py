@@ -38,6 +38,8 @@ def runtime_library() -> Path:
     first, *rest = sorted(RUNTIME.glob("*.cpp"))
     flags = ["-O2", f"-I{simulator.INCLUDE}", *(f"-include{source}" for source in rest)]
     flags.append("-DNDEBUG")  # as libtorch was built: RecordFunction's layout depends on it
+    # Or a hook could call the kernel's own, instrumented, copy of a template such as std::set.
+    flags.append("-Wl,-Bsymbolic-functions")
     return support_library("tracing", [first], [*flags, str(simulator.runtime())], torch=True)
 
 

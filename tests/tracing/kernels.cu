@@ -232,3 +232,9 @@ OPERATOR(accessor, through<<<1, 1, 0, STREAM>>>(xs.packed_accessor32<float, 1>()
 OPERATOR(configured, first<<<a, b, 0, STREAM>>>(x, out))  // configured
 OPERATOR(no_stream, first<<<1, 1>>>(x, out))              // no_stream
 OPERATOR(resized, outs.resize_({9999}); first<<<1, 1, 0, STREAM>>>(x, outs.data_ptr<float>() + 9998))
+
+// Gives this build instrumented copies of templates that the runtimes use too, and must not share.
+__attribute__((used, optimize("O0"))) std::string templates(std::vector<std::string> words) {
+  words.push_back(std::string("a").append("b").insert(0, "c") + std::to_string(1) + "d");
+  return words[0];
+}
