@@ -90,6 +90,8 @@ def differences(
     inputs, which is large where terms cancel."""
     if not (is_float(got) or is_float(expected)):
         return got != expected
+    if got.dtype == expected.dtype and torch.equal(got, expected):
+        return torch.zeros((), dtype=torch.bool).expand(got.shape)
     eps = epsilon([got, expected, *inputs])
     tensors = [x for x in inputs if isinstance(x, Tensor) and x.layout == torch.strided]
     terms = max([x.numel() for x in tensors], default=1) / max(expected.numel(), 1)

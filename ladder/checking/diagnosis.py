@@ -91,8 +91,8 @@ class Diagnosis:
                 yield self._misread(failure, symptom, place)
             elif symptom.kind != "wrong-values" or len(self.sweep.results[case].symptoms) == 1:
                 kind = "out-of-bounds" if symptom.kind == "stray-read" else symptom.kind
-                where = self._place(case, kind, symptom.slot)
-                where = place or where if symptom.kind in VAGUE else where
+                where = self._place(case, kind, symptom)
+                where = (place or where) if symptom.kind in VAGUE else (where or place)
                 yield Finding(kind, symptom.message, where, evidence=symptom.evidence or evidence)
 
     def _misread(self, failure: Failure, symptom: Symptom, place: Place | None) -> Finding:
@@ -115,23 +115,26 @@ class Diagnosis:
         else:
             kind, message = "wrong-gradient", symptom.message
         evidence = symptom.evidence or ("" if message == symptom.message else symptom.message)
-        return Finding(kind, message, place or self._place(case, kind, symptom.slot), "", evidence)
+        return Finding(kind, message, place or self._place(case, kind, symptom), "", evidence)
 
     def _touches(self, case: Case) -> list[Touch]:
         recording = self.seen.recordings.get(case)
         return recording.touches if recording else []
 
-    def _place(self, case: Case, kind: str, slot: int | None) -> Place | None:
+    def _place(self, case: Case, kind: str, symptom: Symptom) -> Place | None:
         """The line that a finding points at, when there was no fault to give one."""
         example, touches = self.subject.examples[case.example], self._touches(case)
-        name = None if slot is None else example.names[slot]
+        name = None if symptom.slot is None else example.names[symptom.slot]
 
         def lines(test: Callable[[Touch], object]) -> list[Place]:
             return list(dict.fromkeys(t.place for t in touches if t.place and test(t)))
 
         stores = lines(lambda t: t.write and t.argument == name and not t.temporary)[::-1]
-        if name is None and len(stores) > 1 and self.sweep.results[case].results > 1:
-            stores = []  # there is no telling which line wrote which result
+        widths = self.sweep.results[case].widths
+        if name is None and len(stores) > 1 and symptom.output < len(widths) > 1:
+            width = widths[symptom.output]  # all that tells which line wrote which result
+            fitting = lines(lambda t: t.write and t.place in stores and t.size == width)
+            stores = fitting[::-1] if widths.count(width) == 1 else []
         if kind == "ignores-strides":
             touches = touches + self._touches(telltale(case))
         if kind == "wrong-dtype":
@@ -157,8 +160,8 @@ def from_fault(fault: Fault, evidence: str = "") -> Finding:
     return Finding(fault.kind, fault.message, fault.place, evidence=evidence, other=fault.other)
 
 
-def with_input(subject: Subject, case: Case, finding: Finding) -> Finding:
+def with_input(subject: Subject, number: int, case: Case, finding: Finding) -> Finding:
     example = subject.examples[case.example]
     args = subject.arguments(case, subject.values(case) or [], case.poison, set())
     inputs = dict(zip(example.names, args, strict=True))
-    return replace(finding, example=listing(subject, case, args), inputs=inputs)
+    return replace(finding, example=listing(subject, case, args, number), inputs=inputs)

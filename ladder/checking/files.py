@@ -65,4 +65,7 @@ def _definitions(path: Path) -> dict[str, Any]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # so that a random example gives the same report each time
         sys.path.insert(0, str(path.resolve().parent))  # as when it is run as a script
-        return runpy.run_path(str(path), run_name="reference")
+        try:
+            return runpy.run_path(str(path), run_name="reference")
+        except Exception as error:
+            raise ValueError(f"{path} raised {type(error).__name__}: {error}") from error

@@ -13,6 +13,8 @@ from typing import Any
 from ladder import isolation, tracing
 from ladder.checking import probe
 from ladder.checking.cases import Case, Subject
+from ladder.checking.comparison import leaves
+from ladder.checking.examples import is_dense
 from ladder.checking.sweep import PRELOAD
 from ladder.checking.trial import device_slots, use_threads
 from ladder.compiler import Place, Recipe, Variant, compile_recipe, toolchain
@@ -25,7 +27,7 @@ ENDLESS_SECONDS = 0.5
 MOST_PRINTED = 4000
 ASAN_OPTIONS = (
     "detect_leaks=0:symbolize=0:handle_abort=1:handle_sigill=1:alloc_dealloc_mismatch=0:"
-    "detect_odr_violation=0:new_delete_type_mismatch=0:malloc_context_size=0:redzone=128:"
+    "detect_odr_violation=0:new_delete_type_mismatch=0:malloc_context_size=12:redzone=128:"
     "quarantine_size_mb=32:allocator_may_return_null=1"
 )
 # What the sanitizers print, the kind that it is, and how to say it.
@@ -114,7 +116,7 @@ class Instrument:
             return Observations()
         for pattern, kind, message in ASAN_KINDS if outcome.notes else ():
             if found := re.search(pattern, outcome.output):
-                stack = outcome.output[found.start() :].split("\n\n")[0]
+                stack = outcome.output[found.start() :]  # the access, then who freed the memory
                 fault = Fault(kind, message.format(found[1]), self.place_in(stack))
                 return Observations(faults={outcome.notes[-1]: [fault]})
         problem = f"the sanitized build {outcome.describe()}"
@@ -158,7 +160,9 @@ def _call_each(subject: Subject, cases: Sequence[Case], endless: Case | None) ->
             libc.signal(signal.SIGPROF, libc.abort)
             signal.setitimer(signal.ITIMER_PROF, ENDLESS_SECONDS)
         with suppress(Exception):
-            subject.call(case, args, case.poison)
+            for x in filter(is_dense, leaves(subject.call(case, args, case.poison))):
+                if x.is_cpu:  # reading a result shows whether from_blob left it dangling
+                    ctypes.string_at(x.untyped_storage().data_ptr(), x.untyped_storage().nbytes())
 
 
 def _stack_of(subject: Subject, operator: str, case: Case) -> str:

@@ -16,7 +16,8 @@ class _Name(str):
     __repr__ = str.__str__
 
 
-def listing(subject: Subject, case: Case, args: list[Any]) -> str:
+def listing(subject: Subject, case: Case, args: list[Any], number: int) -> str:
+    """A tensor that is too long to write out is taken from finding `number` of the report."""
     example, lines = subject.examples[case.example], []
     shown = list(args)
     for slot in example.tensors:
@@ -31,7 +32,7 @@ def listing(subject: Subject, case: Case, args: list[Any]) -> str:
             code = f"torch.empty({view.base if view else tuple(x.shape)}{_dtype(x)})"
             code += view.code if view else ""
         elif x.numel() > MOST_ELEMENTS:
-            code = f"finding.inputs[{name!r}]"
+            code = f"report.findings[{number}].inputs[{name!r}]"
         else:
             code = _laid_out(x, view)
         code += ".requires_grad_()" * (bool(case.gradient) and slot in example.gradients)
@@ -39,8 +40,6 @@ def listing(subject: Subject, case: Case, args: list[Any]) -> str:
             code += f"  # shape {tuple(x.shape)}" + f", strides {x.stride()}" * bool(view)
         lines.append(f"{name} = {code}")
         shown[slot] = _Name(name + ".numpy()" * (slot in example.arrays))
-    if any("finding.inputs" in line for line in lines):
-        lines.insert(0, "# finding is this one of report.findings")
     if case.threads > 1:
         lines.append(f"torch.set_num_threads({case.threads})")
     positional, keywords = example.spelled(shown)

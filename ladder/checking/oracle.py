@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ladder.checking.comparison import as_tensor, differences, epsilon, is_float, widened
+from ladder.checking.examples import size_of
 
 
 class Answer(NamedTuple):
@@ -57,7 +58,8 @@ class Oracle:
         expected = self.exact[index]
         noise = torch.zeros(())
         if self.converted and self.half and is_float(expected) and expected.numel():
-            noise = 4 * expected.abs().nan_to_num(0.0, 0.0).max()
+            terms = size_of(self.values) / expected.numel()  # which it may add up in half precision
+            noise = max(4, terms / 16) * expected.abs().nan_to_num(0.0, 0.0).max()
         wrong = differences(got, expected, self.inputs, noise)
         if wrong.any():
             wrong &= differences(got, self.native.tensors[index], self.inputs, noise)

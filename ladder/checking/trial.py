@@ -28,6 +28,7 @@ class Symptom(NamedTuple):
     message: str
     evidence: str = ""
     slot: int | None = None  # the argument that it is about
+    output: int = 0  # or which of the answer's tensors
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Result:
     seconds: float = 0.0
     operators: dict[str, int] = field(default_factory=dict)
     launches: int = 0  # on the simulator
-    results: int = 0
+    widths: tuple[int, ...] = ()  # bytes in an element of each result
     endless: bool = False  # it ran into a limit, so it is too costly to repeat
     blank: bool = False  # every result was zero, as from a stub
 
@@ -107,7 +108,7 @@ class Trials:
             seconds=time.process_time() - start,
             operators=run.operators,
             launches=simulator.launch_count() - launched,
-            results=len(run.answer.returned),
+            widths=tuple(x.itemsize for x in run.answer.returned if isinstance(x, Tensor)),
             blank=bool(symptoms) and not any(x.any() for x in run.answer.tensors),
         )
 
@@ -227,7 +228,7 @@ class Trials:
                 evidence = comparison.describe(ours, oracle.exact[index], wrong)
                 if not is_float(ours) and vouched is None and any(map(is_float, values)):
                     evidence += "\nif both are right, as in a tie, pass compare="
-                return Symptom("wrong-values", name, evidence, slot)
+                return Symptom("wrong-values", name, evidence, slot, index)
         if vouched is False and not case.dtype:  # its tolerance was chosen for the example's dtype
             return Symptom("wrong-values", "the result", "compare= rejected it")
         return None
@@ -265,7 +266,10 @@ class Trials:
 
         def repeats(poison: Poison) -> bool:
             again = rerun(poison)
-            return bool(again and all(map(same_bits, again.answer.tensors, run.answer.tensors)))
+            first, second = (
+                r.answer.tensors[wrong.output :][:1] if r else [] for r in (run, again)
+            )
+            return bool(second) and same_bits(first[0], second[0])
 
         # A tiny input may be left alone by another mistake, and adding to NaN changes nothing.
         strayed = any(symptom.kind == "out-of-bounds" for symptom in run.stray_writes)

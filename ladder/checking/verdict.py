@@ -99,7 +99,7 @@ class _Check:
         return with_large(report, subject, large)
 
     def report(self, found: Found, complete: bool) -> Report:
-        findings = [with_input(self.subject, *shown) for shown in found.values()]
+        findings = [with_input(self.subject, n, *shown) for n, shown in enumerate(found.values())]
         report = Report(self.subject.name, self.backend, findings, not_tested=self.gaps)
         guilty = [case for case, _ in found.values()]
         return summarised(replace(report, complete=complete), self.subject, self.sweep, guilty)

@@ -121,6 +121,12 @@ Tensor twice_dangling(const Tensor& x) {
   return out;
 }
 
+Tensor twice_from_a_vector(const Tensor& x) {
+  Tensor doubled = twice(x);
+  std::vector<float> values(doubled.data_ptr<float>(), doubled.data_ptr<float>() + x.numel());
+  return at::from_blob(values.data(), x.sizes());
+}  // twice_from_a_vector
+
 Tensor twice_one_too_many(const Tensor& x) {
   Tensor dense = x.contiguous(), out = at::empty(x.sizes(), x.options());
   for (int64_t i = 0; i <= x.numel(); ++i) {
@@ -325,6 +331,7 @@ TORCH_LIBRARY(catalogue, m) {
   DEFINE(twice_past_a_buffer), DEFINE(twice_through_null), DEFINE(twice_forever);
   DEFINE(twice_hoarding), DEFINE(twice_from_zero), DEFINE(total), DEFINE(total_shared);
   DEFINE(scatter_add), DEFINE(scatter_add_racy), DEFINE(twice_backward_flat);
+  DEFINE(twice_from_a_vector);
   m.def("twice_parallel", twice_parallel<32768>);
   m.def("twice_large_grain", twice_parallel<1 << 30>);
   m.def("segment_sums", segment_sums<false>);

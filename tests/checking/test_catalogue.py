@@ -78,6 +78,7 @@ WRONG = [
     (CPU, "twice_into_empty_like", "ignores-strides"),
     (CPU, "twice_offset_again", "ignores-strides"),
     (CPU, "twice_dangling", "use-after-free"),
+    (CPU, "twice_from_a_vector", "use-after-free"),
     (CPU, "twice_out_lost", "lost-write"),
     (CPU, "twice_one_too_many", "out-of-bounds"),
     (CPU, "twice_without_tail", "out-of-bounds"),
