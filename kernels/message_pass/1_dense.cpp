@@ -32,10 +32,14 @@ at::Tensor dense_message_pass(const at::Tensor& x, const at::Tensor& adjacency,
   return at::relu(messages).sum(0);
 }
 
+constexpr int64_t kMostNodes = 256;  // Every step reads the whole matrix, an item() at a time.
+
 // The same loops behind the signature of the later stages.
 at::Tensor message_pass(const at::Tensor& x, const at::Tensor& edges, const at::Tensor& w_node,
                         const at::Tensor& w_edge, int64_t steps) {
   check_message_pass(x, edges, w_node, w_edge, steps);
+  TORCH_CHECK_VALUE(x.size(0) <= kMostNodes, "x may have at most ", kMostNodes,
+                    " rows in this stage, got ", x.size(0));
   const Graph graph(edges, x.size(0));
   at::Tensor adjacency = at::zeros({x.size(0), x.size(0)}, x.options());
   for (int64_t i = 0; i < x.size(0); ++i) {

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from ladder.compiler import BuildError, toolchain
 from ladder.display import style
 
-GCC_REPORT = ("-fopt-info-vec-optimized-missed",)
+GCC_REPORT = ("-fopt-info-vec-optimized-missed-internals",)
 CLANG_REPORT = ("-Rpass=loop-vectorize", "-Rpass-analysis=loop-vectorize")
+SUCCESS = re.compile("loop vectorized|loop versioned|vectorized loop")
+EXCUSE = re.compile("not vectoriz|possible alias")
 # Arithmetic on every lane of a float vector, as x86 and Arm spell it.
-PACKED = re.compile(r"(add|sub|mul|min|max|cmp)\w*ps\b|^f\w+ +v\d+\.4s")
+PACKED = re.compile(r"(add|sub|mul|min|max|cmp)\w*ps\b|\bf\w+ +v\d+\.4s")
 
 
 @dataclass(frozen=True, repr=False)
 class Loop:
     vectorised: bool
     remarks: list[str]
-    instructions: list[str]
+    instructions: str
 
     def __repr__(self) -> str:
         return "[The compiler's remarks, and the inner loop's assembly]"
@@ -26,7 +28,7 @@ class Loop:
         verdict = "<b>Vectorised</b>" if self.vectorised else "<b>Not vectorised</b>"
         remarks = "".join(f"<br>{style.muted(remark)}" for remark in self.remarks)
         colour = style.GREEN if self.vectorised else style.ORANGE
-        return style.panel(verdict + remarks + style.pre("\n".join(self.instructions)), colour)
+        return style.panel(verdict + remarks + style.pre(self.instructions), colour)
 
 
 def inspect_loop(code: str, *flags: str) -> Loop:
@@ -38,23 +40,17 @@ def inspect_loop(code: str, *flags: str) -> Loop:
     done = subprocess.run(command, input=code, capture_output=True, text=True)
     if done.returncode:
         raise BuildError(done.stderr)
-    remarks = re.findall(r"(?:optimized|missed|remark): +(.+?)(?: \[-R.*)?$", done.stderr, re.M)
-    vectorised = any(re.match("loop vectorized|vectorized loop", remark) for remark in remarks)
-    loop = max(_loops(done.stdout), key=lambda lines: sum(map(_is_packed, lines)), default=[])
-    return Loop(vectorised, list(dict.fromkeys(remarks)), loop)
+    said = re.findall(r"(?:optimized|missed|remark): +(.+?)(?: \[-R.*)?$", done.stderr, re.M)
+    successes = list(dict.fromkeys(filter(SUCCESS.match, said)))
+    # g++ tries again at every width, and only its first excuse is the real one.
+    remarks = successes or list(filter(EXCUSE.search, said))[:1]
+    loop = max(_loops(done.stdout), key=lambda text: len(PACKED.findall(text)), default="")
+    return Loop(bool(successes), remarks, loop)
 
 
-def _is_packed(line: str) -> bool:
-    return bool(PACKED.search(line.strip()))
-
-
-def _loops(assembly: str) -> list[list[str]]:
-    """Each run of lines from a label to the first jump back to it, shortest first."""
+def _loops(assembly: str) -> list[str]:
+    """Each run of lines from a label to a jump back to it, with no other label between."""
     lines = [re.sub(r"\s+(# |// ).*", "", line).expandtabs(4) for line in assembly.splitlines()]
-    lines = [line for line in lines if re.match(r"\s+[a-z]|\S+:$", line)]
-    loops = []
-    for first, label in enumerate(lines):
-        jumps = (n for n in range(first, len(lines)) if lines[n].split()[-1] + ":" == label)
-        if last := next(jumps, None):
-            loops.append(lines[first : last + 1])
-    return sorted(loops, key=len)
+    code = "\n".join(line for line in lines if re.match(r"\s+[a-z]|\S+:$", line))
+    loops = re.finditer(r"^(\S+):\n(?: .*\n)*? .* \1$", code, re.MULTILINE)
+    return [loop[0] for loop in loops]

@@ -150,6 +150,11 @@ def test_errors_name_the_argument(stage, position, value, message):
         stage(*args)
 
 
+def test_the_dense_stage_refuses_a_large_graph(built):
+    with pytest.raises(ValueError, match="x may have at most 256 rows"):
+        built(STAGES[0]).message_pass(*problem(STAR, 257, 2, 2))
+
+
 def test_backward_refuses_what_the_forward_did_not_save(built):
     x, edges, *model = problem(STAR, 4, 2, 3)
     _, graph, saved = built(STAGE).message_pass_saving(x, edges, *model)

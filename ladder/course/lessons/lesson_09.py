@@ -27,7 +27,7 @@ def _slow_trips(points: int, lanes: int) -> float:
         trips += float((distance < best[2]).any(1).float().mean())
         best[1:] = torch.maximum(best[:2], torch.minimum(best[1:], distance))
         best[0] = torch.minimum(best[0], distance)
-    return trips
+    return round(trips, 1)
 
 
 def _two_clouds() -> Iterator[Arguments]:
