@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import sys
 from pathlib import Path
 
 from ladder.simulator import devices, language, refusals
@@ -44,10 +45,12 @@ def runtime() -> Path:
     headers = b"".join(
         (INCLUDE / "ladder" / name).read_bytes() for name in ("observer.h", "scheduler.h")
     )
+    # Or the scheduler could call a kernel's instrumented copy of a std:: template.
+    own_templates = ["-Wl,-Bsymbolic-functions"] * (sys.platform == "linux")
     return support_library(
         "simulator",
         sorted((Path(__file__).parent / "runtime").glob("*.cpp")),
-        flags=(f"-I{INCLUDE}", f"-DHEADERS_{hashlib.sha256(headers).hexdigest()}"),
+        flags=(f"-I{INCLUDE}", f"-DHEADERS_{hashlib.sha256(headers).hexdigest()}", *own_templates),
     )
 
 

@@ -155,8 +155,10 @@ class Launch(Counts):
 
     def rows(self) -> list[tuple[str, ...]]:
         """A row under HEADINGS for each line and kind of access, then the totals."""
+        several_files = len({line.place.file for line in self.lines}) > 1
         parts: list[tuple[str, str, Counts]] = [
-            (str(line.place.line), line.place.code.strip(), line) for line in self.lines
+            (f"{line.place.file}:" * several_files + str(line.place.line), line.place.code, line)
+            for line in self.lines
         ]
         return [
             (number, code, access, f"{traffic.requests:,}", *_costs(traffic))

@@ -53,6 +53,11 @@ def _tensors_in(name: str, value: object) -> dict[str, torch.Tensor]:
     return {name + keystr(path): leaf for path, leaf in leaves if isinstance(leaf, torch.Tensor)}
 
 
+def _layout(tensor: torch.Tensor) -> Layout:
+    offset = int(tensor.storage_offset())
+    return Layout(buffer_of(tensor), tuple(tensor.shape), tensor.stride(), offset, tensor.itemsize)
+
+
 def _trace_here(function: Callable[..., Any], names: list[str], args: tuple[Any, ...]) -> Trace:
     tensors: dict[str, torch.Tensor] = {}
     for name, value in zip(names, args, strict=True):
@@ -64,11 +69,8 @@ def _trace_here(function: Callable[..., Any], names: list[str], args: tuple[Any,
             result = function(*args)
         except RuntimeError as raised:
             error = raised
-        layouts = {
-            name: Layout(buffer_of(t), tuple(t.shape), t.stride(), t.storage_offset(), t.itemsize)
-            for name, t in (tensors | _tensors_in("result", result)).items()
-            if t.numel()
-        }
+        tensors |= _tensors_in("result", result)
+        layouts = {name: _layout(tensor) for name, tensor in tensors.items() if tensor.numel()}
     if error and not recording.faults:
         raise error
     if not launches and not recording.faults:
