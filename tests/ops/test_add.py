@@ -1,9 +1,12 @@
 import random
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
 import torch
 
+import ladder
 from ladder import ops
 
 TUNED = ["add/4_tuned.cpp", "sse2"]
@@ -109,3 +112,17 @@ def test_offsets_past_32_bits(far_apart):
     expected = x.contiguous() * 2
     assert torch.equal(ops.add(x, x), expected)
     assert torch.equal(ops.add(x, x, out=x), expected)
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+@pytest.mark.skipif(bool(torch.version.cuda), reason="CMake would need the CUDA toolkit too")
+def test_the_standalone_program_shows_the_rebinding(tmp_path):
+    source, torch_files = ladder.stage("add/standalone"), torch.utils.cmake_prefix_path
+    for options in (
+        ["-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={torch_files}"],
+        ["--build", tmp_path],
+    ):
+        subprocess.run(["cmake", *options], check=True)
+    printed = subprocess.check_output([tmp_path / "rebinding"], text=True)
+    assert "c = a + b: new memory" in printed
+    assert "add_out(c, a, b): the same memory" in printed
