@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ladder import ops
 from ladder.bench import Row, clouds, rivals
-from ladder.bench.peers import compiled, versus
+from ladder.bench.peers import compiled
 from ladder.timing import measure
 
 # Keys hold a float32 distance's bits above an index. These are the bits of infinity.
@@ -41,10 +41,9 @@ def rows() -> Iterator[Row]:
         args = kind(*size), radius
         ours = partial(ops.cube_select, *args)
         chosen = {name: peers[name] for name in peers if name in names}
-        if calls := rivals.agreeing(chosen, args, partial(_same_but_for_near_ties, ours())):
-            targets = {"best": target} if target else {}
-            case = f"cube_select, {kind.__name__} {size}, radius {radius}"
-            yield from versus(case, ours, calls, targets, check=False)
+        calls = rivals.agreeing(chosen, args, partial(_same_but_for_near_ties, ours()))
+        case = f"cube_select, {kind.__name__} {size}, radius {radius}"
+        yield from rivals.race(case, ours, calls, {"best": target} if target else {})
     yield _growth()
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ladder import ops
 from ladder.bench import Row, graphs, rivals
-from ladder.bench.peers import compiled, versus
+from ladder.bench.peers import compiled
 from ladder.timing import measure, usable_cores
 from ladder.timing.clock import Call
 
@@ -45,7 +45,7 @@ def _race(
         case, call = f"message_pass, {name}, F = {features}, {direction}", partial(ours, *args)
         calls = rivals.agreeing(peers, args, partial(close, call()))
         targets = dict.fromkeys(in_torch, target) if target else {}
-        yield from versus(case, call, calls, targets, check=False)
+        yield from rivals.race(case, call, calls, targets)
         if target and usable_cores() >= 2:
             yield _scaling(case, call)
 

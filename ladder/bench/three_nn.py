@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ladder import ops
 from ladder.bench import Row, clouds, rivals
-from ladder.bench.peers import compiled, versus
+from ladder.bench.peers import compiled
 
 TREES = "SciPy", "pykdtree"
 # The kind of cloud, its size (B, N, M), the least ratio to the best peer, and the other peers.
@@ -40,10 +40,9 @@ def rows() -> Iterator[Row]:
         args = kind(batch, n), kind(batch, m)
         ours = partial(ops.three_nn, *args)
         chosen = {name: peers[name] for name in peers if name in (*others, *TREES)}
-        if calls := rivals.agreeing(chosen, args, partial(_same_distances, ours())):
-            targets = {"best": target} if target else {}
-            case = f"three_nn, {kind.__name__} {batch, n, m}"
-            yield from versus(case, ours, calls, targets, check=False)
+        calls = rivals.agreeing(chosen, args, partial(_same_distances, ours()))
+        case = f"three_nn, {kind.__name__} {batch, n, m}"
+        yield from rivals.race(case, ours, calls, {"best": target} if target else {})
 
 
 def _same_distances(ours: Any, theirs: Any) -> bool:

@@ -1,14 +1,15 @@
 """Operators written with Numba, SciPy and pykdtree, which are optional, and what peers share."""
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import torch
 
-from ladder.bench.peers import optional
+from ladder.bench import Row
+from ladder.bench.peers import optional, versus
 from ladder.timing import Disagreement
 from ladder.timing.clock import Call
 
@@ -31,6 +32,14 @@ def agreeing(
         if not agrees(peer(*args)):
             raise Disagreement(f"{name} disagrees with our operator")
     return {name: partial(peer, *args) for name, peer in peers.items()}
+
+
+def race(case: str, ours: Call, calls: dict[str, Call], targets: dict[str, float]) -> Iterator[Row]:
+    """NumPy goes last and alone: its BLAS threads keep spinning, and slow whoever comes next."""
+    if others := {name: call for name, call in calls.items() if name != "NumPy"}:
+        yield from versus(case, ours, others, targets, check=False)
+    if "NumPy" in calls:
+        yield from versus(case, ours, {"NumPy": calls["NumPy"]}, check=False)
 
 
 def on_threads(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
