@@ -82,8 +82,9 @@ class Speed:
         if min(timing.usable_cores(), torch.get_num_threads()) < self.cores:
             raise NotSolved("inconclusive", f"It is right, but timing it needs {self.cores} cores.")
         contenders = {"solution": attempt.solution.function(), "yours": attempt.function()}
+        threads = 1 if self.cores == 1 else None  # one thread can be judged on a busy machine too
         try:
-            race = ladder.race(contenders, *self.arguments(), compare=self.compare)
+            race = ladder.race(contenders, *self.arguments(), threads=threads, compare=self.compare)
         except timing.Disagreement as disagreement:
             raise NotSolved("wrong-values", f"On the timed input: {disagreement}") from None
         except (RuntimeError, ValueError, TypeError, IndexError) as error:
