@@ -33,6 +33,10 @@ try:
     decay_scan(torch.ones(3), 0.5)
 except RuntimeError as error:
     print(error)
+try:
+    torch.func.jacfwd(decay_scan)(x.detach(), 0.5)
+except NotImplementedError as error:
+    print(error)
 """
 
 
@@ -80,6 +84,7 @@ def test_the_wheel_runs_without_ladder(wheel, tmp_path):
     run(*PIP, "--python", python, "install", "--no-index", wheel, cwd=tmp_path)
     printed = run(python, "-I", "-c", USE_THE_WHEEL, cwd=tmp_path)
     assert "x must have 2 dimensions" in printed
+    assert "no forward-mode derivative" in printed
 
 
 def test_the_wheel_is_tied_to_no_python_torch_or_processor(wheel, tmp_path):
@@ -92,7 +97,9 @@ def test_the_wheel_is_tied_to_no_python_torch_or_processor(wheel, tmp_path):
 
 
 def test_the_check_passes(project, tmp_path):
-    assert "strided gradients" in run(sys.executable, project / "check.py", cwd=tmp_path)
+    printed = run(sys.executable, project / "check.py", cwd=tmp_path)
+    (passed,) = (line for line in printed.splitlines() if "passed:" in line)
+    assert all(what in passed for what in ("long", "transposed", "strided gradients"))
 
 
 def test_the_check_fails_on_a_wrong_gradient(tmp_path):

@@ -15,6 +15,8 @@ ops = getattr(torch.ops, module.namespace)
 ladder.load(HERE / "src/my_operator/registration.py").register(ops)
 plain = ladder.load(HERE / "reference.py")
 
-report = ladder.check(ops.my_operator.default, plain.reference, inputs=plain.inputs)
+torch.manual_seed(0)
+kernel = ops.my_operator.default
+report = ladder.check(kernel, plain.reference, *plain.example(), inputs=plain.inputs)
 print(report)
 sys.exit(0 if report.ok else 1)

@@ -14,9 +14,13 @@ def reference(x: Tensor, decay: float) -> Tensor:
     return out
 
 
+def example() -> tuple[Any, ...]:
+    """The checker derives other layouts, dtypes and numbers of rows from this."""
+    return torch.randn(5, 7, requires_grad=True), 0.9
+
+
 def inputs() -> Iterator[tuple[Any, ...]]:
-    """The checker derives other layouts, dtypes and numbers of rows from each of these."""
-    yield torch.randn(5, 7, requires_grad=True), 0.9
+    """Awkward cases that it cannot derive: other columns, other scalars, special values."""
     yield torch.randn(3, 1, requires_grad=True), -0.5
     yield torch.randn(4, 0), 0.9
 

@@ -1,0 +1,13 @@
+// Split the sum at its minus sign. The first part has one term, g[i] * y[i]. The second is y[i]
+// times the sum of g[j] * y[j], which is the same for every i, so it is computed once a row.
+at::Tensor softmax_backward(const at::Tensor& grad, const at::Tensor& y) {
+  const auto g = grad.accessor<const double, 2>(), p = y.accessor<const double, 2>();
+  at::Tensor grad_x = at::empty(y.sizes(), y.options());
+  auto out = grad_x.accessor<double, 2>();
+  for (int64_t row = 0; row < p.size(0); ++row) {
+    double shared = 0;
+    for (int64_t j = 0; j < p.size(1); ++j) shared += g[row][j] * p[row][j];
+    for (int64_t i = 0; i < p.size(1); ++i) out[row][i] = p[row][i] * (g[row][i] - shared);
+  }
+  return grad_x;
+}

@@ -1,0 +1,2 @@
+def threads_used(count, grain, threads):
+    return min(threads, -(-count // grain))

@@ -1,0 +1,10 @@
+at::Tensor block_mean_backward(const at::Tensor& grad, int64_t block, int64_t rows) {
+  const auto in = grad.accessor<const float, 2>();
+  at::Tensor grad_x = at::empty({rows, grad.size(1)}, grad.options());
+  auto out = grad_x.accessor<float, 2>();
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t own = row / block, length = block;
+    for (int64_t col = 0; col < in.size(1); ++col) out[row][col] = in[own][col] / length;
+  }
+  return grad_x;
+}
