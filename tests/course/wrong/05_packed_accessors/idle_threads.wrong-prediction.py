@@ -1,0 +1,2 @@
+def idle_threads(rows, cols, block):
+    return -(rows // block * cols) % 64
