@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ladder.checking.cases import DERIVED, Case, Subject, dtype_name
+from ladder.checking.execution import Symptom
 from ladder.checking.instruments import Observations
 from ladder.checking.layouts import PHRASES
 from ladder.checking.listing import listing
 from ladder.checking.report import Finding
 from ladder.checking.sweep import Failure, Sweep
-from ladder.checking.trial import Symptom
 from ladder.compiler import Place
 from ladder.tracing import Fault, Touch
 

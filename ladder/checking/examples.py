@@ -214,9 +214,10 @@ def _find_axes(
             _, after = _answer(example, reference, changed)
         except Exception:
             return False
-        return all(after[slot].shape == changed[slot].shape for slot in example.tensors)
+        sized = [slot for slot in example.tensors if values[slot].numel()]  # out= may be resized
+        return all(after[slot].shape == changed[slot].shape for slot in sized)
 
-    axes = []
+    axes: list[lengths.Axis] = []
     for length, anchor in reversed(anchors.items()):
         # Never 1, which any reference that broadcasts would accept.
         tries = [5 if length == 7 else 7, 2 * length if length < 4096 else length // 2]

@@ -15,8 +15,8 @@ from ladder.checking import probe
 from ladder.checking.cases import Case, Subject
 from ladder.checking.comparison import leaves
 from ladder.checking.examples import is_dense
+from ladder.checking.execution import device_slots, use_threads
 from ladder.checking.sweep import PRELOAD
-from ladder.checking.trial import device_slots, use_threads
 from ladder.compiler import Place, Recipe, Variant, compile_recipe, toolchain
 from ladder.tracing import Fault, Recording
 

@@ -16,8 +16,9 @@ from ladder import isolation
 from ladder.checking import comparison, lengths
 from ladder.checking.cases import Subject
 from ladder.checking.examples import Example, size_of
+from ladder.checking.execution import device_slots
 from ladder.checking.report import Finding, Gap, Report
-from ladder.checking.trial import device_slots, refused
+from ladder.checking.trial import refused
 
 TITLE = "over 2³¹ elements"
 SECONDS = 120.0
@@ -106,7 +107,7 @@ def _attempt(subject: Subject, example: Example) -> Finding | Gap | None:
         result = refused(error)
         if re.search(r"-\d{8}|negative|max_size", result.message):  # a size that wrapped round
             return _overflow(example, result.message)
-        if result.status == "refused" and not isinstance(error, torch.OutOfMemoryError):
+        if result.status == "refused" and not isinstance(error, torch.OutOfMemoryError | OSError):
             return Gap("refused", TITLE, result.message)
         return Gap("large", TITLE, result.message or "it does not fit in memory")
     problem = comparison.mismatch(got, expected, example.values)

@@ -78,7 +78,7 @@ def ramp(view: View, dtype: torch.dtype) -> Tensor:
 
 def filled(shape: tuple[int, ...], dtype: torch.dtype, byte: int) -> Tensor:
     tensor = torch.empty(shape, dtype=dtype)
-    tensor.untyped_storage().fill_(byte)
+    tensor.view(-1).view(torch.uint8).fill_(byte)
     return tensor
 
 

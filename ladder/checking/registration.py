@@ -15,9 +15,9 @@ from ladder import isolation
 from ladder.checking.cases import Case, Subject
 from ladder.checking.comparison import leaves, same_bits
 from ladder.checking.diagnosis import Found
+from ladder.checking.execution import device_slots, use_threads
 from ladder.checking.report import Finding
 from ladder.checking.sweep import PRELOAD, Sweep
-from ladder.checking.trial import device_slots, use_threads
 from ladder.compiler import loaded_modules
 
 OPCHECK_IMPORTS = "torch._dynamo", "torch.testing._internal.optests"
@@ -52,7 +52,7 @@ class _Spy(TorchFunctionMode):
         names = [parameter.name for parameter in operator._schema.arguments]
         before, after = (dict(zip(names, a, strict=False)) | k for a, k in (copies, (args, kwargs)))
         changed = [name for name in before if not _same(before[name], after[name])]
-        self.calls[operator] = _Called(operator, *copies, changed)
+        self.calls[operator] = _Called(operator, copies[0], copies[1], changed)
         return result
 
 

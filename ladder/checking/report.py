@@ -35,7 +35,7 @@ WHAT_TO_TRY = {
     "wrong-shape": "Compare the sizes that you allocate with the reference's, on this input.",
     "crash": "Look for a null or uninitialised pointer, a division by zero, or an allocation "
     "that never stops.",
-    "timeout": "Check that every loop advances. If the kernel is only slow, pass limits=.",
+    "timeout": "Check that every loop advances. Only slow? ladder.check takes limits=.",
     "host-pointer": "A kernel can read only device memory and its own arguments. Pass a packed "
     "accessor, or a pointer into a tensor.",
     "barrier-divergence": "Move __syncthreads() out of the branch, so that the whole block "

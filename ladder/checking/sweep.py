@@ -9,8 +9,9 @@ import torch
 from ladder import isolation
 from ladder.checking.cases import DERIVED, SIMPLE, Case, Subject
 from ladder.checking.examples import size_of
+from ladder.checking.execution import Symptom, use_threads
 from ladder.checking.layouts import LAYOUTS
-from ladder.checking.trial import Result, Symptom, Trials, use_threads
+from ladder.checking.trial import Result, Trials
 from ladder.compiler import Recipe
 
 FLOATS = torch.float32, torch.float64, torch.float16, torch.bfloat16

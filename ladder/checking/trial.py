@@ -5,30 +5,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
 from ladder import simulator
-from ladder.checking import comparison, layouts, probe
+from ladder.checking import comparison
 from ladder.checking.cases import Case, Subject, dtype_name, gradients
-from ladder.checking.comparison import is_float, leaves, same_bits
+from ladder.checking.comparison import is_float, same_bits
 from ladder.checking.examples import Example, size_of
+from ladder.checking.execution import Refused, Run, Symptom, answer_of, execute
 from ladder.checking.oracle import Answer, Oracle, Rejected
 from ladder.checking.probe import Poison
-from ladder.compiler import loaded_modules
-
-
-class Symptom(NamedTuple):
-    """What one run showed. Which case showed it may yet change its name."""
-
-    kind: str
-    message: str
-    evidence: str = ""
-    slot: int | None = None  # the argument that it is about
-    output: int = 0  # or which of the answer's tensors
 
 
 @dataclass
@@ -44,21 +34,6 @@ class Result:
     widths: tuple[int, ...] = ()  # bytes in an element of each result
     endless: bool = False  # it ran into a limit, so it is too costly to repeat
     blank: bool = False  # every result was zero, as from a stub
-
-
-@dataclass
-class Run:
-    answer: Answer
-    through: list[int]  # in a gradient case, the outputs that have a gradient
-    unchanged: set[int]  # arguments
-    modified: set[int]  # arguments that changed, and are no part of the answer
-    stray_writes: list[Symptom]
-    operators: dict[str, int]
-    seconds: float
-
-
-class Refused(Exception):
-    """The kernel raised an error."""
 
 
 # What it means if the result changes with each kind of poison. Reading past a tensor may reach
@@ -119,7 +94,7 @@ class Trials:
             key = replace(key, layout="contiguous", target=None)
 
         def evaluate(args: list[Any]) -> Answer:
-            return _answer(example, example.call(self.subject.reference, args), args)
+            return answer_of(example, example.call(self.subject.reference, args), args)
 
         if key not in self.oracles:
             self.oracles[key] = self._ask(case, values, evaluate)
@@ -151,53 +126,8 @@ class Trials:
         return Oracle(attempt, values, grown or case.layout == "broadcast", bool(case.dtype))
 
     def execute(self, case: Case, values: list[Any], poison: Poison) -> Run:
-        subject, example = self.subject, self.subject.examples[case.example]
-        cuda = device_slots(example)
-        if cuda:  # makes empty() hold NaN there too
-            torch._C._set_deterministic_algorithms(bool(poison.fresh), warn_only=True)
-        use_threads(case.threads)
         self.announce("kernel")
-        with probe.poisoned(subject.probe, poison) as damage:
-            args = subject.arguments(case, values, poison, cuda)
-            before = {slot: layouts.storage_of(args[slot]).clone() for slot in example.tensors}
-            storages = {slot: args[slot].detach() for slot in before}  # in case it calls resize_
-            start = time.process_time()
-            try:
-                with probe.counted(subject.probe) as calls:
-                    result = subject.call(case, args, poison)
-                if cuda:
-                    torch.cuda.synchronize()
-            except Exception as error:
-                raise Refused(error) from None
-            finally:
-                seconds = time.process_time() - start
-                use_threads(1)
-        stray, unchanged = [], set()
-        if damage.after_free:
-            stray.append(Symptom("use-after-free", "writes to a tensor that had been freed"))
-        if damage.outside:
-            stray.append(Symptom("out-of-bounds", "writes outside a tensor"))
-        for slot, x in storages.items():
-            now, then = layouts.storage_of(x), before[slot]
-            if same_bits(now, then):
-                unchanged.add(slot)
-                continue
-            view = then.as_strided(x.shape, x.stride(), x.storage_offset())
-            unchanged |= {slot} if same_bits(view, x) else set()
-            layouts.unexpanded(view, x).copy_(layouts.unexpanded(x, x))
-            if now.shape == then.shape and not same_bits(now, then):
-                message = f"writes to {example.names[slot]}'s storage, outside its view"
-                stray.append(Symptom("out-of-bounds", message, "", slot))
-        modified = set(before) - unchanged - set(example.written)
-        if case.gradient:
-            modified -= set(example.declared)
-            found, through = result
-            return Run(Answer(found, found, []), through, set(), modified, stray, {}, seconds)
-        answer = _answer(example, result, args)
-        if answer.result is None and not example.written:  # an out= function, a pure reference
-            answer = Answer(None, [args[slot] for slot in example.declared], [])
-        modified -= {s for s in example.declared if any(x is args[s] for x in answer.returned)}
-        return Run(answer, [], unchanged, modified, stray, calls.counts, seconds)
+        return execute(self.subject, case, values, poison)
 
     def _judge(self, case: Case, values: list[Any], run: Run, oracle: Oracle) -> Symptom | None:
         example, answer = self.subject.examples[case.example], run.answer
@@ -205,7 +135,7 @@ class Trials:
             return Symptom("wrong-gradient", "no result has a gradient; is a backward registered?")
         if not oracle.native.returned and answer.written:  # returning a written argument is a habit
             answer = answer._replace(returned=[])
-        if not answer.tensors and not oracle.exact:
+        if case.category == "example" and not oracle.exact and oracle.native.result is None:
             raise ValueError("The reference returns nothing and writes nothing to compare with.")
         got = answer.tensors
         if problem := comparison.shape_mismatch(got, oracle.exact):
@@ -224,9 +154,9 @@ class Trials:
             if vouched and (index < count or not count):
                 continue
             if (wrong := oracle.wrong(index, ours)).any():
-                slot = example.written[index - count] if index >= count else None
+                slot = run.slots[index - len(got)]
                 evidence = comparison.describe(ours, oracle.exact[index], wrong)
-                if not is_float(ours) and vouched is None and any(map(is_float, values)):
+                if not is_float(ours) and vouched is None and example.floats and example.axes:
                     evidence += "\nif both are right, as in a tie, pass compare="
                 return Symptom("wrong-values", name, evidence, slot, index)
         if vouched is False and not case.dtype:  # its tolerance was chosen for the example's dtype
@@ -265,17 +195,16 @@ class Trials:
             return None
 
         def repeats(poison: Poison) -> bool:
-            again = rerun(poison)
-            first, second = (
-                r.answer.tensors[wrong.output :][:1] if r else [] for r in (run, again)
-            )
-            return bool(second) and same_bits(first[0], second[0])
+            again, first = rerun(poison), run.answer.tensors[wrong.output]
+            second = again.answer.tensors[wrong.output :] if again else []
+            return bool(second) and same_bits(first, second[0])
 
-        # A tiny input may be left alone by another mistake, and adding to NaN changes nothing.
-        strayed = any(symptom.kind == "out-of-bounds" for symptom in run.stray_writes)
-        if wrong.slot in run.unchanged and not strayed and case.category != "size":
-            zeroed = rerun(case.poison._replace(fresh=0))
-            if zeroed and wrong.slot in zeroed.unchanged:
+        # A tiny input may be left alone by another mistake. And since arithmetic leaves a NaN as
+        # it was, a second run without any makes sure that nothing was written, here or nearby.
+        if wrong.slot in run.unchanged and case.category != "size":
+            again = rerun(case.poison._replace(fresh=0x3C, margin=0x3C))
+            strays = [symptom.kind for symptom in again.stray_writes] if again else []
+            if again and wrong.slot in again.unchanged and "out-of-bounds" not in strays:
                 return wrong._replace(kind="lost-write", message=f"{name} is never written")
         for memory, (kind, message) in DEPENDENCES.items():
             other = case.poison._replace(**{memory: 0})
@@ -298,25 +227,6 @@ def refused(error: Exception) -> Result:
     if not isinstance(error, RuntimeError | ValueError | TypeError | IndexError):
         message = f"{type(error).__name__}: {message}"
     return Result("refused", message=message)
-
-
-def device_slots(example: Example) -> set[int]:
-    """The arguments that belong on a GPU."""
-    backends = {module.backend for module in loaded_modules()}
-    if "simulator" in backends:
-        return set()
-    return example.cuda or set(example.tensors if "gpu" in backends else ())
-
-
-def use_threads(count: int) -> None:
-    if torch.get_num_threads() != count:
-        torch.set_num_threads(count)
-
-
-def _answer(example: Example, result: Any, args: list[Any]) -> Answer:
-    written = [args[slot] for slot in example.written]
-    returned = [x for x in leaves(result) if not any(x is arg for arg in written)]
-    return Answer(result, returned, written)
 
 
 def _has_wrong_dtype(case: Case, got: Any, expected: Any, values: list[Any]) -> bool:

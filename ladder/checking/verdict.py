@@ -167,7 +167,8 @@ class _Check:
     def instrument(self, variant: Variant | None, finds: str, tool: str) -> Instrument | None:
         if variant is None:
             self.gaps.append(Gap("tools", finds, f"{tool} needs g++ on Linux, with its sanitizers"))
-        return variant and Instrument(self.subject, self.sweep.recipes, variant, self.limits)
+            return None
+        return Instrument(self.subject, self.sweep.recipes, variant, self.limits)
 
     def has_a_line(self, failure: Failure) -> bool:
         result = self.sweep.results[failure.case]
@@ -188,15 +189,15 @@ class _Check:
         results |= {case: self.sweep.results[case] for case in self.sweep.bases}
         plain = [case for case in results if case.category in ("example", "size", "empty")]
         plain.sort(key=lambda case: (case.category == "empty", results[case].size))
-        quick = [c for c in plain if results[c].kernel_seconds < (0.01 if c.lengths else 0.05)]
-        small = [case for case in plain if results[case].size <= SMALL or not case.lengths]
-        kept = {*plain[:1], *self.sweep.bases, *(c for c in quick if c in small)}
-        kept |= {c for c in plain if results[c].size <= 256}
-        kept |= set(sorted(quick, key=lambda case: results[case].size)[-1:])
+        seconds = {case: result.kernel_seconds for case, result in results.items()}
+        kept = {*plain[:1], *self.sweep.bases}
+        kept |= {case for case in plain if results[case].size <= SMALL and seconds[case] < 0.25}
+        kept |= {case for case in plain if case.category == "example" and seconds[case] < 0.05}
+        kept |= set([case for case in plain if results[case].size and seconds[case] < 0.01][-1:])
         if any(case.category == "example" and case not in kept for case in plain):
             self.gaps.append(Gap("tools", "the example under instruments", "it is too slow"))
         derived = [case for case in results if case.category in DERIVED and case not in kept]
-        derived = [case for case in derived if results[case].kernel_seconds < 0.25]
+        derived = [case for case in derived if seconds[case] < 0.25]
         return [case for case in plain if case in kept] + ([] if self.sweep.failures else derived)
 
 

@@ -58,6 +58,13 @@ def test_without_instruments_the_report_says_what_was_not_tested(monkeypatch):
     assert (finding.kind, finding.line) == ("use-after-free", None)
 
 
+def test_an_out_function_takes_a_reference_that_only_returns():
+    module, example = ladder.build(CATALOGUE), (torch.randn(4, 3), torch.empty(4, 3))
+    assert ladder.check(module.twice_out, lambda x, out: 2 * x, *example)
+    (finding,) = ladder.check(module.twice_out_lost, lambda x, out: 2 * x, *example).findings
+    assert finding.kind == "lost-write"
+
+
 def test_cuda_that_launches_nothing_is_not_tested():
     module = ladder.build(CATALOGUE.with_suffix(".cu"))
     report = ladder.check(module.twice_unlaunched, lambda x: 2 * x, torch.randn(4))

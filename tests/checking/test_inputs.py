@@ -244,7 +244,7 @@ def test_a_generator_owns_the_shapes_and_the_seed_owns_the_values():
         return ladder.check(kernel, torch.neg, inputs=inputs, seed=seed)
 
     assert check(lambda x: -x + (len(x) not in (9, 2, 4)))
-    assert check(lambda x: -flat(x)).findings[0].inputs["arg0"].shape == (2, 2)
+    assert check(lambda x: -flat(x)).findings[0].inputs["x"].shape == (2, 2)
     first, again, other = (check(lambda x: -x.abs(), seed).findings[0] for seed in (1, 1, 2))
     assert first.example == again.example != other.example
 
