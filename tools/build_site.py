@@ -13,14 +13,14 @@ from ladder.course.catalogue import lessons
 from ladder.paths import MATERIAL
 
 SETTINGS = {"HighlightMagicsPreprocessor": {"languages": {"%%kernel": "cpp"}}}
-READABLE_WIDTH = "<style>main{max-width:66em;margin:auto}</style></head>"
+STYLE = "<style>main{max-width:66em;margin:auto}pre{font-family:monospace!important}</style></head>"
 
 
 def write_page(notebook: nbformat.NotebookNode, title: str, path: Path) -> None:
     exporter = HTMLExporter(config=Config(SETTINGS), require_js_url="")
     page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": title}})
     page = re.sub(r'(href="\d\d_\w+)\.ipynb', r"\1.html", page)
-    path.write_text(page.replace("</head>", READABLE_WIDTH, 1), encoding="utf-8")
+    path.write_text(page.replace("</head>", STYLE, 1), encoding="utf-8")
 
 
 def build(folder: Path) -> None:
