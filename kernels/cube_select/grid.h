@@ -13,6 +13,24 @@
 #include "../common/counting_sort.h"
 #include "../common/lanes.h"
 
+// Candidates are tested a vector at a time, and the few in reach are then taken one at a time.
+template <typename T>
+struct Candidates {
+  // A distance's bits above an index, so that the least key is the nearest, and then the lowest.
+  using Key = std::conditional_t<sizeof(T) == 4, uint64_t, unsigned __int128>;
+  alignas(64) Index<T> distance[64], octant[64], index[64];
+  Key best[8];
+
+  explicit Candidates(uint32_t own) { std::fill_n(best, 8, ~Key{} << 32 | own); }
+
+  void take(uint64_t in_reach) {
+    for (; in_reach; in_reach &= in_reach - 1) {
+      const int k = std::countr_zero(in_reach);
+      best[octant[k]] = std::min(best[octant[k]], Key(distance[k]) << 32 | uint32_t(index[k]));
+    }
+  }
+};
+
 template <typename T>
 struct Grid {
   // Cells are numbered modulo their count, so empty space costs nothing. Distant points may share
@@ -58,45 +76,33 @@ struct Grid {
 
   // Fills the row of `nearest` for the point that is p-th in the grid's order.
   void select(int64_t p, T limit, int32_t* nearest) const {
-    // Distance above index in one integer, so that the least is the nearest, then the lowest.
-    using Key = std::conditional_t<sizeof(T) == 4, uint64_t, unsigned __int128>;
-    const Index<T> i = index[p];
-    Key best[8];
-    std::fill_n(best, 8, ~Key{} << 32 | i);
-
-    // Candidates are tested a vector at a time, and the few in reach are taken one at a time.
-    Index<T> distances[64], octants[64], indices[64];
-    uint64_t in_reach = 0, tested = 0;
-    const auto take = [&] {
-      for (tested = 0; in_reach; in_reach &= in_reach - 1) {
-        const int k = std::countr_zero(in_reach);
-        best[octants[k]] =
-            std::min(best[octants[k]], Key(distances[k]) << 32 | uint32_t(indices[k]));
-      }
-    };
     const T *xs = x.data(), *ys = y.data(), *zs = z.data(), px = xs[p], py = ys[p], pz = zs[p];
-    // A vector may run on into the next cell. Seeing a point twice, or needlessly, does no harm.
-    const auto test = [&](int64_t q, int64_t end) {
+    const Index<T>* js = index.data();
+    const Index<T> i = js[p];
+    int64_t first[10] = {}, runs = 9;
+    for (int run = 0; run < 9; ++run) {
+      first[run] = (cell_of[i] + (run / 3 - 1) * x_step + (run % 3 - 1) * y_step - 1) & (cells - 1);
+      if (first[run] + 3 > cells) runs = 10;  // It carries on at cell 0.
+    }
+    Candidates<T> candidates(i);
+    uint64_t in_reach = 0, tested = 0;
+    for (int run = 0; run < runs; ++run) {
+      // A vector may run on into the next cell. Seeing a point twice, or needlessly, does no harm.
+      const int64_t end = start[std::min(first[run] + 3, cells)];
+      int64_t q = start[first[run]];
       do {
         const Vector<T> dx = load(xs + q) - px, dy = load(ys + q) - py, dz = load(zs + q) - pz;
         const Vector<T> distance = dx * dx + dy * dy + dz * dz;
-        const Vector<Index<T>> j = load(index.data() + q);
-        store(distances + tested, (Vector<Index<T>>)distance);
-        store(octants + tested,
-              (Vector<Index<T>>)((4 & (dx > 0)) | (2 & (dy > 0)) | (1 & (dz > 0))));
-        store(indices + tested, j);
+        const Vector<Index<T>> j = load(js + q);
+        const Mask<T> octant = (4 & (dx > 0)) | (2 & (dy > 0)) | (1 & (dz > 0));
+        store(candidates.distance + tested, (Vector<Index<T>>)distance);
+        store(candidates.octant + tested, (Vector<Index<T>>)octant);
+        store(candidates.index + tested, j);
         in_reach |= uint64_t{bits((distance <= limit) & (j != i))} << tested;
-        if ((tested += kLanes<T>) == 64) take();
+        if ((tested += kLanes<T>) == 64) candidates.take(in_reach), in_reach = tested = 0;
       } while ((q += kLanes<T>) < end);
-    };
-    for (int a = -1; a <= 1; ++a) {
-      for (int b = -1; b <= 1; ++b) {
-        const int64_t first = (cell_of[i] + a * x_step + b * y_step - 1) & (cells - 1);
-        test(start[first], start[std::min(first + 3, cells)]);
-        if (first + 3 > cells) test(0, start[first + 3 - cells]);
-      }
     }
-    take();
-    for (int o = 0; o < 8; ++o) nearest[8 * int64_t{i} + o] = best[o];
+    candidates.take(in_reach);
+    for (int o = 0; o < 8; ++o) nearest[8 * int64_t{i} + o] = candidates.best[o];
   }
 };
