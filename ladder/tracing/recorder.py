@@ -18,7 +18,7 @@ from ladder.tracing.counts import Instruction, Launch, Traffic
 from ladder.tracing.messages import ACCESSES, explain
 from ladder.tracing.places import locate_sites
 from ladder.tracing.results import Recording, Region, Touch
-from ladder.tracing.variant import runtime_library, unseen_threading
+from ladder.tracing.variant import can_use_threads, runtime_library, unseen_threading
 
 # They take turns, so this many cost little on one core. Seven seldom divides a length, so chunks
 # end in the middle of whatever pattern the input has.
@@ -126,7 +126,11 @@ def _fill(recording: Recording, report: dict[str, Any], kept: list[Launch] | Non
         (recording.advice if fault.kind == "same-value-writes" else recording.faults).append(fault)
     touches = (Touch(place=places[entry.pop("site")], **entry) for entry in report["touches"])
     recording.touches = list(dict.fromkeys(touches))
-    recording.regions = [Region(places[entry.pop("site")], **entry) for entry in report["regions"]]
+    threaded = any(can_use_threads(module.binary.path) for module in loaded_modules())
+    recording.regions = [
+        Region(places[entry["site"]], entry["parallel"] and threaded, entry["length"])
+        for entry in report["regions"]
+    ]
     counted = not any(launch["overflowed"] for launch in report["launches"])
     if counted:
         recording.advice += advise(launches)

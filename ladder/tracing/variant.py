@@ -66,3 +66,9 @@ def unseen_threading(binary: Path) -> tuple[set[str], bool]:
     symbols = binary.read_text("latin-1")
     starts_threads = re.search(r"\0(pthread_create|_ZNSt6thread15_M_start_thread)", symbols)
     return set(re.findall(r"\0(GOMP_[a-z_]+)", symbols)), bool(starts_threads)
+
+
+@functools.cache
+def can_use_threads(binary: Path) -> bool:
+    """Built without OpenMP, at::parallel_for is a plain call, whatever its grain."""
+    return bool(re.search(rb"GOMP_parallel|torch_parallel_for", binary.read_bytes()))
