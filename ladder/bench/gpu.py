@@ -23,7 +23,7 @@ def rows() -> Iterator[Row]:
         return
     torch.manual_seed(0)
     recorded.record()
-    yield from copies("cuda", max(2**26, 2 * torch.cuda.get_device_properties().L2_cache_size))
+    yield from copies("cuda", max(2**25, torch.cuda.get_device_properties().L2_cache_size))
     yield from three_nn("cuda", 8, 8192, 1024)
     yield from three_nn("cuda", 1, 65536, 16384)
     yield from cube_select("cuda", 8, 8192)
