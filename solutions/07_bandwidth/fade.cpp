@@ -9,10 +9,8 @@ void fade(at::Tensor a, at::Tensor b, at::Tensor t, at::Tensor out) {
   const float* to = b.const_data_ptr<float>();
   const float* time = t.const_data_ptr<float>();
   float* faded = out.data_ptr<float>();
-  at::parallel_for(0, a.numel(), 32768, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const float share = time[i] * time[i] * (3 - 2 * time[i]);
-      faded[i] = from[i] + (to[i] - from[i]) * share;
-    }
-  });
+  for (int64_t i = 0, count = a.numel(); i < count; ++i) {
+    const float share = time[i] * time[i] * (3 - 2 * time[i]);
+    faded[i] = from[i] + (to[i] - from[i]) * share;
+  }
 }

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ladder import timing
 from ladder.course.attempt import Attempt, NotSolved
 from ladder.course.tasks import ANY, Arguments, Function, Prediction, Speed, between
 
@@ -36,9 +37,9 @@ traffic = Prediction(
 )
 
 
-def _vectors(count: int, *others: Any) -> Iterator[Arguments]:
+def _vectors(count: int, dtype: torch.dtype = torch.float32) -> Iterator[Arguments]:
     for length in (between(3, 9), between(100, 999)):
-        yield *(torch.rand(length) for _ in range(count)), *others
+        yield tuple(torch.rand(length, dtype=dtype) for _ in range(count))
 
 
 def _midpoint(a: Tensor, b: Tensor, out: Tensor) -> None:
@@ -68,17 +69,24 @@ def _momentum_step(weights: Tensor, velocity: Tensor, grad: Tensor, rate: float)
     weights.copy_(weights - rate * velocity)
 
 
-momentum_step = Function(_momentum_step, lambda: _vectors(3, between(1, 9) / 16))
+def _momentum_inputs() -> Iterator[Arguments]:
+    for tensors in (*_vectors(3), *_vectors(3, torch.float64)):
+        yield *tensors, between(1, 9) / 16
+
+
+momentum_step = Function(_momentum_step, _momentum_inputs, may_refuse=("dtype",))
 
 
 def _fade(a: Tensor, b: Tensor, t: Tensor, out: Tensor) -> None:
     out.copy_(torch.lerp(a, b, t * t * (3 - 2 * t)))
 
 
+def _fade_bar(attempt: Attempt) -> None:
+    # On one thread, so that only moving fewer bytes can clear it.
+    with timing.using_threads(1):
+        Speed(lambda: tuple(torch.rand(1 << 21) for _ in range(4)), within=1.6)(attempt)
+
+
 fade = Function(
-    _fade,
-    lambda: _vectors(4),
-    may_refuse=("layout", "dtype"),
-    allow=ANY,
-    bar=Speed(lambda: tuple(torch.rand(1 << 21) for _ in range(4)), within=1.75),
+    _fade, lambda: _vectors(4), may_refuse=("layout", "dtype"), allow=ANY, bar=_fade_bar
 )
