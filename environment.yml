@@ -20,6 +20,7 @@ dependencies:
   - matplotlib-base
   - nbformat
   - numpy
+  - packaging
   - psutil
   - rich
   # For the tests and the benchmarks' peers
