@@ -11,8 +11,9 @@ constexpr int kLanes = 4;
 typedef int32_t Ints __attribute__((vector_size(4 * kLanes)));
 
 bool any(Ints mask) {
-  int32_t found = 0;
-  for (int lane = 0; lane < kLanes; ++lane) found |= mask[lane];
+  typedef int64_t Pairs __attribute__((vector_size(sizeof mask)));
+  int64_t found = 0;
+  for (int pair = 0; pair < kLanes / 2; ++pair) found |= ((Pairs)mask)[pair];
   return found != 0;
 }
 

@@ -75,5 +75,5 @@ hailstones = Function(
     _hailstones,
     lambda: [(torch.tensor([6, 1, 27], dtype=torch.int32),), *map(_starts, _lengths())],
     may_refuse=["dtype"],
-    bar=Speed(lambda: _starts(20_000)),
+    bar=Speed(lambda: _starts(20_000), within=1.6),
 )
