@@ -4,9 +4,9 @@ import contextlib
 import random
 import sys
 import time
-import timeit
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 import torch
@@ -99,7 +99,7 @@ def take_turns(
     slowest = max(watch.seconds_per_turn for watch in watches.values())
     rounds = min(max(round(3 * seconds / slowest), FEWEST_ROUNDS), MOST_ROUNDS)
 
-    samples: dict[str, list[float]] = {name: [] for name in calls}
+    samples: dict[str, list[Sample]] = {name: [] for name in calls}
     # Shuffled, so that none always inherits the same neighbour's cache.
     shuffler = random.Random(0)
     start, own_start, all_start = time.perf_counter(), time.process_time(), psutil.cpu_times(True)
@@ -109,13 +109,22 @@ def take_turns(
             samples[name].append(watches[name].sample(seconds / rounds))
     free = free_cores(all_start, time.process_time() - own_start, time.perf_counter() - start)
 
-    timings = {
-        name: Timing(tuple(samples[name]), cores[name], backends[name], bytes_moved)
-        for name in calls
-    }
     threads = torch.get_num_threads()
+    crowded = free < 0.8 * threads
+    # Waiting for a core falls unevenly on short and long calls. For a single thread, CPU time
+    # leaves that out; for several, nothing does.
+    by_cpu = crowded and threads == 1
+    timings = {}
+    for name, taken in samples.items():
+        times = tuple(sample.cpu if by_cpu else sample.wall for sample in taken)
+        timings[name] = Timing(times, cores[name], backends[name], bytes_moved)
     gpu = torch.cuda.get_device_name() if "gpu" in backends.values() else None
-    return Race(timings, threads, crowded=free < 0.8 * threads, gpu=gpu)
+    return Race(timings, threads, crowded, gpu)
+
+
+class Sample(NamedTuple):
+    wall: float
+    cpu: float
 
 
 @dataclass
@@ -131,34 +140,37 @@ class Stopwatch:
         start, cpu_start, done = time.perf_counter(), time.process_time(), 0
         while (elapsed := time.perf_counter() - start) < WARM_UP_SECONDS:
             count = done // 2 + 1
-            self._time(count)
+            self._time_each(count)
             done += count
         self.seconds_per_turn = elapsed / done
         return (time.process_time() - cpu_start) / elapsed
 
-    def sample(self, seconds: float) -> float:
+    def sample(self, seconds: float) -> Sample:
         """Seconds per call, over as many calls as fit in `seconds`."""
-        count = max(round(seconds / self.seconds_per_turn), 1)
-        return self._time(count) / count
+        return self._time_each(max(round(seconds / self.seconds_per_turn), 1))
 
-    def _time(self, count: int) -> float:
-        if self.reset is None:
-            return self._time_in_a_row(count)
-        total = 0.0
-        for _ in range(count):
+    def _time_each(self, count: int) -> Sample:
+        batches = [self._time(1) for _ in range(count)] if self.reset else [self._time(count)]
+        return Sample(*(sum(times) / count for times in zip(*batches, strict=True)))
+
+    def _time(self, count: int) -> Sample:
+        call = self.call
+        if self.reset:
             self.reset()
-            total += self._time_in_a_row(1)
-        return total
-
-    def _time_in_a_row(self, count: int) -> float:
         if not self.on_gpu:
-            return timeit.timeit(self.call, number=count)
+            cpu_start, wall_start = time.process_time(), time.perf_counter()
+            for _ in range(count):
+                call()
+            wall = time.perf_counter() - wall_start
+            # The CPU clock is slower to read, and on some systems too coarse to have moved.
+            return Sample(wall, min(time.process_time() - cpu_start, wall) or wall)
         # A launch returns at once, so only the GPU's own clock can say when the work ended.
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         torch.cuda.synchronize()
         start.record()
         for _ in range(count):
-            self.call()
+            call()
         end.record()
         end.synchronize()
-        return start.elapsed_time(end) / 1e3
+        seconds = start.elapsed_time(end) / 1e3
+        return Sample(seconds, seconds)

@@ -25,7 +25,8 @@ class Ceilings:
     def __str__(self) -> str:
         return (
             f"read {self.read_gb_per_s:.1f} GB/s, copy {self.copy_gb_per_s:.1f} GB/s, "
-            f"{self.gflops:.0f} GFLOP/s in float32, on {self.threads} thread{'s' * (self.threads > 1)}"
+            f"{self.gflops:.0f} GFLOP/s in float32, "
+            f"on {self.threads} thread{'s' * (self.threads > 1)}"
         )
 
 

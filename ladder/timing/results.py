@@ -90,7 +90,7 @@ class Race(Mapping[str, Timing]):
         """Whether `a` takes at most `factor` times as long as `b`; None if noise hides it."""
         low, high = self.ratio_range(a, b)
         # Without its cores, parallel code can be any amount slower, so nothing can be concluded.
-        # On one thread a crowd slows every contender alike, and the range allows for it.
+        # A crowded race on one thread is in CPU time, which does not count the waiting.
         if (self.crowded and self.threads > 1) or low <= factor < high:
             return None
         return high <= factor
@@ -108,6 +108,8 @@ class Race(Mapping[str, Timing]):
     @property
     def conditions(self) -> str:
         threads = f"{self.threads} thread{'s' * (self.threads > 1)}"
+        if self.crowded and self.threads == 1:
+            return f"{threads}; noisy: no core was free, so these are CPU times"
         if self.crowded:
             return f"{threads}; noisy: fewer cores than that were free"
         return f"{threads}; noisy: the times vary a lot" if self.noisy else threads

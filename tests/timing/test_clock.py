@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import timeit
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +11,7 @@ from ladder.timing import clock, cores, measure
 
 @pytest.fixture
 def world(monkeypatch):
-    world = SimpleNamespace(wall=0.0, cpu=0.0, order=[])
+    world = SimpleNamespace(wall=0.0, cpu=0.0, order=[], free=1000)
 
     def work(name, seconds, cores=1):
         world.wall += seconds
@@ -23,9 +22,8 @@ def world(monkeypatch):
     time = SimpleNamespace(
         perf_counter=lambda: world.wall, process_time=lambda: world.cpu, sleep=lambda _: None
     )
-    timer = functools.partial(timeit.timeit, timer=time.perf_counter)
     monkeypatch.setattr(clock, "time", time)
-    monkeypatch.setattr(clock, "timeit", SimpleNamespace(timeit=timer))
+    monkeypatch.setattr(clock, "free_cores", lambda *_: world.free)
     return world
 
 
@@ -42,6 +40,15 @@ def test_contenders_take_turns_within_the_time_given(world):
     assert len(race["a"].samples) == clock.MOST_ROUNDS
     assert len(list(itertools.groupby(world.order))) > clock.MOST_ROUNDS
     assert world.wall < 0.6
+
+
+@pytest.mark.parametrize(("threads", "verdict"), [(1, True), (2, None)])
+def test_waiting_for_a_core_never_fails_a_bar(world, threads, verdict):
+    world.free = 0
+    calls = {"unlucky": world.job("unlucky", 4e-3, 0.25), "lucky": world.job("lucky", 1e-3)}
+    race = measure(calls, threads=threads)
+    assert race.crowded
+    assert race.within("unlucky", "lucky", 1.5) is verdict
 
 
 def test_restoring_arguments_is_off_the_clock(world):
