@@ -42,8 +42,8 @@ inline at::Tensor sort_edges(const at::Tensor& edges, int64_t nodes) {
   at::parallel_for(0, count, 4096, [=](int64_t begin, int64_t end) {
     for (int64_t e = begin; e < end; ++e) {
       const int64_t i = sorted[e][0], j = sorted[e][1];
-      TORCH_CHECK_VALUE(e == 0 || (sorted[e - 1][0] != i) | (sorted[e - 1][1] != j), "edges lists ",
-                        i, " -> ", j, " twice");
+      TORCH_CHECK_VALUE(e == 0 || sorted[e - 1][1] != j || sorted[e - 1][0] != i, "edges lists ", i,
+                        " -> ", j, " twice");
       if (sorted[reverse[e]][0] == j && sorted[reverse[e]][1] == i) continue;
       // One missing edge shifts many others, so search before blaming this one.
       TORCH_CHECK_VALUE(std::binary_search(sorted, sorted + count, Edge{j, i}), "edges lists ", i,

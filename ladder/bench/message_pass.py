@@ -14,7 +14,7 @@ from torch import Tensor
 from ladder import ops
 from ladder.bench import Row, graphs, rivals
 from ladder.bench.peers import compiled
-from ladder.timing import measure, usable_cores
+from ladder.timing import measure, usable_cores, using_threads
 from ladder.timing.clock import Call
 
 STEPS = 3
@@ -41,7 +41,8 @@ def _race(
     train = partial(gradients, torch.randn(nodes, features))
     forward = tuned, in_torch | rivals.installed("message_pass")
     both = partial(train, tuned), {peer: partial(train, f) for peer, f in in_torch.items()}
-    for direction, (ours, peers) in {"forward": forward, "forward and backward": both}.items():
+    directions: dict[str, Any] = {"forward": forward, "forward and backward": both}
+    for direction, (ours, peers) in directions.items():
         case, call = f"message_pass, {name}, F = {features}, {direction}", partial(ours, *args)
         calls = rivals.agreeing(peers, args, partial(close, call()))
         targets = dict.fromkeys(in_torch, target) if target else {}
@@ -51,8 +52,14 @@ def _race(
 
 
 def _scaling(case: str, call: Call) -> Row:
-    one, two = (measure({"ours": call}, threads=threads)["ours"].median for threads in (1, 2))
-    return Row(f"{case}, 2 threads", two, "ours on 1 thread", one, 1.7)
+    def on(threads: int) -> None:
+        with using_threads(threads):
+            call()
+
+    race = measure({"one": partial(on, 1), "two": partial(on, 2)}, seconds=0.6)
+    return Row(
+        f"{case}, 2 threads", race["two"].median, "ours on 1 thread", race["one"].median, 1.7
+    )
 
 
 def tuned(

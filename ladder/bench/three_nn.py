@@ -63,7 +63,8 @@ def eager(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
 def fusable(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
     """Three minima rather than `topk`, which the compiler could not fuse with the distances."""
     columns = points.transpose(1, 2).contiguous()
-    squared = sum((queries[..., axis, None] - columns[:, None, axis]) ** 2 for axis in range(3))
+    dx, dy, dz = (queries[..., axis, None] - columns[:, None, axis] for axis in range(3))
+    squared = dx * dx + dy * dy + dz * dz
     found = [torch.min(squared, -1, keepdim=True)]
     for _ in range(2):
         squared = torch.where(torch.arange(points.shape[1]) == found[-1][1], torch.inf, squared)

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <vector>
 
+#include "lanes.h"
 #include "streaming.h"
 
 template <typename T>
@@ -16,6 +17,7 @@ void test_helpers() {
   assert(out[0] == 0 && out[1 + n] == 0);
   assert(sum_lanes<T>(gather<T>([&](int lane) { return ramp[2 * lane]; })) == n * (n - 1));
   assert((sum_lanes<T, 2>(load<T, 2>(&ramp[5])) == 11));
+  for (int i = 0; i < n; ++i) assert(bits(load(&ramp[0]) == T(i)) == 1u << i);
 
   for (int64_t begin = 0; begin < 20; ++begin) {
     const int64_t end = kCount - 50 * begin;
