@@ -11,8 +11,8 @@ BACKENDS = {"cpu": "the CPU", "simulator": "the CUDA simulator", "gpu": "the GPU
 WHAT_TO_TRY = {
     "ignores-strides": "data_ptr() gives the view's first element, and the rest need not follow "
     "it. Index inputs and outputs with stride(), or use an accessor.",
-    "use-after-free": "A temporary dies at the semicolon. Keep the tensor in a named variable "
-    "for as long as you use its pointer.",
+    "use-after-free": "A temporary dies at the semicolon, and a variable at its closing brace. "
+    "Keep the tensor in a variable that lives as long as you use its pointer.",
     "lost-write": "The result went into a copy. Write through the argument's own strides, or "
     "finish with copy_() into it.",
     "out-of-bounds": "Check the last iteration: < against <=, the tail of a vector loop, the "
@@ -23,7 +23,7 @@ WHAT_TO_TRY = {
     "misaligned": "Contiguous does not mean aligned. Use unaligned loads, or test the address "
     "and fall back to single elements.",
     "wrong-dtype": "Use data_ptr<T>(), which checks the dtype, and AT_DISPATCH to serve several. "
-    "Give outputs and accumulators the input's type.",
+    "Give outputs the reference's dtype, and accumulators one at least as wide.",
     "index-overflow": "Keep counts, indices and offsets in int64_t.",
     "data-race": "Give each thread its own elements or accumulator, or use an atomic. In CUDA, "
     "put __syncthreads() between filling and reading shared memory, and before refilling it.",
@@ -44,11 +44,11 @@ WHAT_TO_TRY = {
     "read, in the last block too, then __syncthreads().",
     "bad-launch": "Return early for an empty tensor; keep a block to 1,024 threads and 48 KiB "
     "of shared memory.",
-    "default-stream": "Launch with <<<blocks, threads, 0, at::cuda::getCurrentCUDAStream()>>>.",
+    "default-stream": "Launch with <<<blocks, threads, 0, c10::cuda::getCurrentCUDAStream()>>>.",
     "single-threaded": "Use at::parallel_for with a grain worth about 32,768 elements of work, "
     "and compile with -fopenmp.",
-    "per-element-dispatch": "Each call goes through the dispatcher. Take a pointer or an "
-    "accessor once, outside the loop.",
+    "per-element-dispatch": "Each call goes through the dispatcher. In Python, vectorise. In "
+    "C++, take a pointer or an accessor once, outside the loop.",
     "same-value-writes": "Harmless while the values agree, but one thread would do.",
     "uncoalesced": "Let threadIdx.x walk the dimension whose stride is 1.",
     "bank-conflicts": "Pad each row of the shared array by one element, or walk along rows.",

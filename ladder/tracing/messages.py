@@ -96,5 +96,6 @@ def _target(finding: Finding) -> str:
 def _bounds(offset: int, buffer: Finding) -> str:
     if offset < 0:
         return ", before its start"
-    elements = f"{buffer['bytes'] // buffer['itemsize']} elements, " if buffer["itemsize"] else ""
+    count = buffer["itemsize"] and buffer["bytes"] // buffer["itemsize"]
+    elements = f"{count} element{'s' * (count != 1)}, " if buffer["itemsize"] else ""
     return f", past its end ({elements}{buffer['bytes']} bytes)"
