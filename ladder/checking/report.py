@@ -13,15 +13,15 @@ WHAT_TO_TRY = {
     "it. Index inputs and outputs with stride(), or use an accessor.",
     "use-after-free": "A temporary dies at the semicolon, and a variable at its closing brace. "
     "Keep the tensor in a variable that lives as long as you use its pointer.",
-    "lost-write": "The result went into a copy. Write through the argument's own strides, or "
-    "finish with copy_() into it.",
+    "lost-write": "If the result was computed, it went into another tensor: a copy, or one bound "
+    "with =. Write through the argument's own strides, or with an _out operator or copy_().",
     "out-of-bounds": "Check the last iteration: < against <=, the tail of a vector loop, the "
     "guard in the last block.",
     "unwritten-output": "empty() holds whatever was there before. Write every element before "
     "reading it, or start from zeros().",
     "modified-input": "The caller still needs that tensor. Use a clone() or a local for scratch.",
-    "misaligned": "Contiguous does not mean aligned. Use unaligned loads, or test the address "
-    "and fall back to single elements.",
+    "misaligned": "Contiguous does not mean aligned. Test the address and fall back to single "
+    "elements, or on a CPU use unaligned loads.",
     "wrong-dtype": "Use data_ptr<T>(), which checks the dtype, and AT_DISPATCH to serve several. "
     "Give outputs the reference's dtype, and accumulators one at least as wide.",
     "index-overflow": "Keep counts, indices and offsets in int64_t.",
