@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ladder.compiler import cache, prelude, toolchain
+from ladder.compiler import Recipe, cache, prelude, toolchain
 from ladder.paths import MATERIAL
 from tests.cuda.stages import notebook_cells
 
@@ -50,6 +50,8 @@ def test_stages_compile():
 
 
 def test_solutions_and_cells_compile():
-    sources = [*files("solutions"), *((path, body) for path, _, body in notebook_cells())]
+    sources = [(path, body) for path, _, body in notebook_cells()]
+    for path, text in files("solutions"):  # with the lines that register them
+        sources.append((path, Recipe.of(text, [path.stem], cuda=True).rewritten("cell.cu")))
     assert {path.suffix for path, _ in sources} == {".cu", ".ipynb"}
     assert_compiles(prelude.ATEN + one_unit(sources))
