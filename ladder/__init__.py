@@ -22,7 +22,7 @@ _HOMES = {
     "solution": "course",
     "reset": "course",
 }
-__all__ = [*_HOMES, "ops"]  # noqa: PLE0604
+__all__ = [*_HOMES, "ops"]
 
 
 def __getattr__(name: str) -> Any:

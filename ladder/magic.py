@@ -27,7 +27,7 @@ class LadderMagics(Magics):
         """Compile the cell as C++, and define what it registers in the notebook."""
         options = parse_argstring(self.kernel, line)
         if options.exercise:
-            return self.exercise(options.exercise, cell)
+            return _judge(options.exercise, cell)
         # The magic is line 1, so that messages agree with the editor's line numbers.
         module = ladder.build("\n" + cell, options.functions, options.cuda)
         self.shell.push({options.name: module} if options.name else module.exports)
@@ -36,15 +36,19 @@ class LadderMagics(Magics):
     @cell_magic
     def exercise(self, line: str, cell: str) -> None:
         """Judge the cell, in another process, as the answer to the named exercise."""
-        from ladder.course.attempt import Attempt
+        _judge(line.strip(), cell)
 
-        attempt = Attempt(catalogue.exercise(line.strip()), cell)
-        with activity.doing(f"Checking {attempt.exercise.name}"):
-            verdict = attempt.judge()
-        display(verdict)
-        if verdict.kind == "solved":
-            with records.editing(attempt.exercise.name) as record:
-                record["solved"] = True
+
+def _judge(name: str, cell: str) -> None:
+    from ladder.course.attempt import Attempt
+
+    attempt = Attempt(catalogue.exercise(name), cell)
+    with activity.doing(f"Checking {attempt.exercise.name}"):
+        verdict = attempt.judge()
+    display(verdict)
+    if verdict.kind == "solved":
+        with records.editing(attempt.exercise.name) as record:
+            record["solved"] = True
 
 
 def _flush_c_output(_: object) -> None:

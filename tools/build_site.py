@@ -1,4 +1,4 @@
-"""Render the lessons, with their stored outputs, as a static site: python tools/build_site.py DIR"""
+"""Render the lessons and their outputs as a static site: python tools/build_site.py DIR"""
 
 import re
 import sys

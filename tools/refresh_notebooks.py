@@ -25,6 +25,9 @@ def refresh(path: Path) -> None:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         cell.metadata = {key: value for key, value in cell.metadata.items() if key == "tags"}
+        for output in cell.get("outputs", ()):
+            if len(output.get("traceback", ())) > 3:  # Python's own, full of this machine's paths
+                output.traceback = [f"{output.ename}: {output.evalue}"]
     nbformat.write(notebook, path)
 
 

@@ -70,7 +70,8 @@ def three_nn(device: str, clouds: int, queries: int, points: int) -> Iterator[Ro
         return torch.cat([torch.cdist(s, points).topk(3, largest=False)[1] for s in slices], 1)
 
     def with_minima(queries: Tensor, points: Tensor) -> Tensor:
-        squared = sum(offset * offset for offset in _offsets(queries, points))
+        x, y, z = _offsets(queries, points)
+        squared = x * x + y * y + z * z
         columns, found = torch.arange(points.size(1), device=device), []
         for _ in range(3):
             found.append(torch.argmin(squared, -1, keepdim=True))
@@ -126,11 +127,8 @@ def messages(name: str, edges: Tensor, features: int) -> Iterator[Row]:
     args = x, edges, message_pass.reverse_of(edges, nodes), *weights, message_pass.STEPS
     eager, train = message_pass.eager, partial(message_pass.gradients, grad)
     ways = {"ours": message_pass.tuned, "eager torch": eager, "torch.compile": compiled(eager)}
-    for direction, wrap in [
-        ("forward", partial),
-        ("forward and backward", partial(partial, train)),
-    ]:
-        peers = {way: wrap(function) for way, function in ways.items()}
+    for direction, outer in ("forward", ()), ("forward and backward", (train,)):
+        peers: dict[str, Any] = {way: partial(*outer, function) for way, function in ways.items()}
         ours = partial(peers.pop("ours"), *args)
         calls = rivals.agreeing(peers, args, partial(message_pass.close, ours()))
         case = f"message_pass, {name}, F = {features}, {direction}"

@@ -89,18 +89,15 @@ def compile_recipe(
         folders = [str(toolchain.cuda_home() / "lib64"), str(toolchain.cuda_home() / "lib")]
     flags += toolchain.torch_includes()
 
-    learner_is_waiting = variant == PLAIN and len(recipe.units) == 1
-
     def forced_includes(work: Path, on_host: bool) -> list[str]:
-        text = headers + after_headers
-        if recipe.flags:
-            # Parsing all of ATen is slow, so a source that names its own headers gets only those.
-            text *= not (backend == "cpu" and re.search(r"<(ATen|torch)/", recipe.code))
-        elif on_host and headers:
-            if header := prelude.precompiled(headers, flags, shims, wait=not learner_is_waiting):
-                (work / "after.h").write_text(after_headers)
-                return ["-Werror=invalid-pch", "-include", str(header), "-include", "../after.h"]
-        (work / "before.h").write_text(text)
+        wait = variant != PLAIN or len(recipe.units) > 1
+        wanted = on_host and headers and not recipe.flags
+        if header := wanted and prelude.precompiled(headers, flags, shims, wait):
+            (work / "after.h").write_text(after_headers)
+            return ["-Werror=invalid-pch", "-include", str(header), "-include", "../after.h"]
+        # Parsing all of ATen is slow, so a source that names its own headers gets only those.
+        alone = recipe.flags and backend == "cpu" and re.search(r"<(ATen|torch)/", recipe.code)
+        (work / "before.h").write_text("" if alone else headers + after_headers)
         return ["-include", "../before.h"]
 
     def produce(work: Path) -> None:

@@ -53,7 +53,7 @@ def entry(key: str, produce: Callable[[Path], None], description: str) -> Path:
 
 
 def begun(key: str) -> bool:
-    return (folder() / f"{key}.lock").exists()
+    return (folder() / key).exists() or (folder() / f"{key}.lock").exists()
 
 
 def _publish(link: Path, produce: Callable[[Path], None]) -> None:
@@ -78,8 +78,8 @@ def prune() -> None:
     entries = []
     for work in folder().glob("*.build"):
         with suppress(FileNotFoundError):  # another process is pruning too
-            size = (work / "bytes").read_text() if (work / "bytes").exists() else ""
-            entries.append((work.stat().st_mtime, int(size or 0), work))
+            noted = (work / "bytes").read_text() if (work / "bytes").exists() else ""
+            entries.append((work.stat().st_mtime, int(noted or 0), work))
     for used, size, work in sorted(entries, reverse=True):
         room -= size
         if (room < 0 or size == 0) and time.time() - used > IN_USE_SECONDS:

@@ -75,10 +75,7 @@ def loaded_modules() -> list[Module]:
 def load(recipe: Recipe) -> Module:
     if recipe in _loaded and _loaded[recipe].binary.path.exists():
         return _loaded[recipe]
-    if child_variant:
-        binary = compile_recipe(recipe, child_variant)
-    else:
-        binary = _compile_and_try(recipe)
+    binary = compile_recipe(recipe, child_variant) if child_variant else _compile_and_try(recipe)
     with _loading:
         if recipe in _loaded:  # its files had left the cache
             _loaded[recipe].binary = binary

@@ -9,7 +9,7 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import psutil
@@ -136,14 +136,16 @@ def run(commands: Sequence[Sequence[str]], folder: Path) -> tuple[bool, str]:
     """Run commands side by side in `folder`: whether all succeeded, and what they printed."""
     # English, because the log is parsed; huge pages, because g++ is all pointer chasing.
     environment = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **os.environ, "LC_ALL": "C"}
+    start = partial(psutil.Popen, cwd=folder, env=environment)
     width = os.cpu_count() or 1
     started: list[psutil.Popen] = []
     log = ""
     try:
         for first in range(0, len(commands), width):
             for command in commands[first : first + width]:
-                pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-                started.append(psutil.Popen(list(command), cwd=folder, env=environment, **pipes))
+                started.append(
+                    start(list(command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                )
             log += "".join(p.communicate()[0].decode(errors="replace") for p in started[first:])
     finally:
         for process in started:

@@ -59,7 +59,7 @@ def index_select_sweep() -> dict[str, list[float]]:
         _milliseconds(ways, torch.rand(rows, SWEEP_COLUMNS, device=down.device), 1, index)
         for rows in SWEEP_ROWS
     ]
-    return {"rows": list(SWEEP_ROWS)} | {way: [found[way] for found in times] for way in ways}
+    return {"rows": [*SWEEP_ROWS], **{way: [found[way] for found in times] for way in ways}}
 
 
 def three_nn_times() -> dict[str, float]:

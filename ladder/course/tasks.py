@@ -1,4 +1,4 @@
-"""The ways of judging an answer. A task is any callable that takes an Attempt and may raise NotSolved."""
+"""The ways of judging an answer. A task takes an Attempt, and may raise NotSolved."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +32,7 @@ def between(low: int, high: int) -> int:
 
 @dataclass(frozen=True)
 class Function:
-    """The answer must pass `ladder.check` by its own work, and then clear the bar if there is one."""
+    """The answer must pass `ladder.check` by its own work, and then clear any bar."""
 
     reference: Callable[..., Any]
     inputs: Callable[[], Iterable[Arguments]]

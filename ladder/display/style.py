@@ -31,7 +31,7 @@ def panel(body: str, colour: str = GREY) -> str:
 
 
 def pre(text: str) -> str:
-    style = "margin:6px 0;padding:0;white-space:pre-wrap;word-break:normal;background-color:transparent"
+    style = "margin:6px 0;padding:0;white-space:pre-wrap;word-break:normal;background:none"
     return f'<pre style="{style}">{escape(text)}</pre>'
 
 

@@ -5,13 +5,12 @@ It never runs a parallel operator itself: a child forked after one would hang.
 
 import gc
 import os
-import select
 import signal
 import socket
 import sys
 from contextlib import suppress
 from importlib import import_module
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 
 from ladder.compiler import BuildError, toolchain
 from ladder.isolation import child
@@ -34,7 +33,8 @@ def _fork(descriptors: list[int], requests: socket.socket) -> None:
             os.setpgid(0, 0)
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for inherited in (requests, Connection(leash), *_leashes.values()):
+            requests.close()
+            for inherited in (Connection(leash), *_leashes.values()):
                 inherited.close()
             child.serve(Connection(calls), output)
         finally:
@@ -65,7 +65,7 @@ def serve(requests: socket.socket) -> None:
     signal.set_wakeup_fd(wakeup.fileno())
     signal.signal(signal.SIGCHLD, lambda *_: None)
     while True:
-        ready = select.select([requests, child_ended, *_leashes.values()], [], [])[0]
+        ready = wait([requests, child_ended, *_leashes.values()])
         if child_ended in ready:
             child_ended.recv(4096)
         _reap([leash for leash in _leashes.values() if leash in ready])

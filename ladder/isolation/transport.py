@@ -20,7 +20,7 @@ class _Pickler(cloudpickle.Pickler):
         if type(item) is torch.UntypedStorage:
             # One object per storage, so views of it still alias on the other side.
             flat = torch.empty(0, dtype=torch.uint8, device=item.device).set_(item)
-            return _storage, (pickle.PickleBuffer(flat.cpu().numpy()), item.device)
+            return _storage, (pickle.PickleBuffer(flat.cpu().numpy().data), item.device)
         if type(item) is torch.Tensor and item.layout == torch.strided and not item.is_meta:
             if item.is_quantized or item.is_conj() or item.is_neg():
                 return NotImplemented
@@ -115,14 +115,16 @@ def pack(item: Any, with_builds: bool = False) -> list[bytes | memoryview]:
 
 def send(connection: Connection, parts: list[bytes | memoryview]) -> None:
     connection.send([len(part) for part in parts])
-    for part in map(memoryview, parts):
-        while part:
-            part = part[os.write(connection.fileno(), part) :]
+    for part in parts:
+        unsent = memoryview(part)
+        while unsent:
+            unsent = unsent[os.write(connection.fileno(), unsent) :]
 
 
 def receive(connection: Connection) -> list[bytearray]:
     parts = [bytearray(size) for size in connection.recv()]
-    for unfilled in map(memoryview, parts):
+    for part in parts:
+        unfilled = memoryview(part)
         while unfilled:
             if not (count := os.readv(connection.fileno(), [unfilled])):
                 raise EOFError

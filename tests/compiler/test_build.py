@@ -1,4 +1,5 @@
 import os
+import secrets
 import subprocess
 import sys
 import warnings
@@ -114,7 +115,7 @@ def test_a_pybind_module_works_unedited_here_and_in_a_child():
     module = ladder.build("""
         #include <torch/extension.h>
         torch::Tensor relu(torch::Tensor x, float floor) { return torch::clamp_min(x, floor); }
-        PYBIND11_MODULE(my_extension, m) { m.def("relu", &relu, py::arg("x"), py::arg("floor") = 1); }
+        PYBIND11_MODULE(mine, m) { m.def("relu", &relu, py::arg("x"), py::arg("floor") = 1); }
     """)
     assert module.relu(torch.zeros(1)).item() == 1
     assert isolation.run(module.relu, torch.zeros(1), 4).unwrap().item() == 4
@@ -132,7 +133,8 @@ def test_a_stable_abi_library_builds():
 
 
 def test_it_builds_from_an_environment_that_is_not_activated():
-    script = "import ladder, os; print(ladder.build(f'int f() {{ return 7; }} // {os.getpid()}', 'f').f())"
+    source = f"int f() {{ return 7; }} // {secrets.token_hex()}"
+    script = f"import ladder; print(ladder.build({source!r}, ['f']).f())"
     tools = str(Path(ladder.compiler.toolchain.compiler()).parent)
     environment = os.environ | {"PATH": f"{tools}:/usr/bin:/bin"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"7\n"

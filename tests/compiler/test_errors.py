@@ -1,5 +1,4 @@
 import sys
-import warnings
 from pathlib import Path
 
 import pytest
@@ -44,9 +43,8 @@ def test_an_old_spelling_is_answered_with_todays(line, today):
 
 
 def test_an_old_spelling_that_torch_still_accepts_is_answered_too():
-    with warnings.catch_warnings(action="error", category=ladder.BuildWarning):
-        with pytest.raises((ladder.BuildWarning, ladder.BuildError), match="data_ptr<T>"):
-            ladder.build("void f(at::Tensor x) {\nx.data<float>();\n}")
+    with pytest.warns(ladder.BuildWarning, match="data_ptr<T>"):
+        ladder.build("void f(at::Tensor x) {\nx.data<float>();\n}")
 
 
 def test_cuda_in_a_cpp_cell_says_so():
