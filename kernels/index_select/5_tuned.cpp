@@ -31,8 +31,9 @@ std::optional<Axis> merge_dims(const at::Tensor& x, int64_t begin, int64_t end) 
 }
 
 // Fills the matrix `out`: copy_run(row, col, count, to) writes a run of its elements at `to`.
+// Unless `strip` is 0, x runs down the columns, and is best read that many columns at a time.
 template <typename T, typename CopyRun>
-void fill(T* out, int64_t rows, int64_t cols, bool transposed, bool streaming, CopyRun copy_run) {
+void fill(T* out, int64_t rows, int64_t cols, int64_t strip, bool streaming, CopyRun copy_run) {
   if (cols < 8) {
     // Runs this short cost more to start than to copy, so move single elements, down a few rows.
     at::parallel_for(0, rows, kElementsPerThread / cols, [=](int64_t begin, int64_t end) {
@@ -44,11 +45,10 @@ void fill(T* out, int64_t rows, int64_t cols, bool transposed, bool streaming, C
         }
       }
     });
-  } else if (transposed) {
-    // x runs down the columns and out along the rows. Strips a cache line wide suit both.
-    parallel_strips(
-        rows, cols, kCacheLineBytes / sizeof(T), 1,
-        [=](auto row, auto col, auto count) { copy_run(row, col, count, out + row * cols + col); });
+  } else if (strip > 0) {
+    parallel_strips(rows, cols, strip, 1, [=](auto row, auto col, auto count) {
+      copy_run(row, col, count, out + row * cols + col);
+    });
   } else {
     auto copy_range = [=](int64_t begin, int64_t end, T* to) {
       // A private copy of copy_run lives in registers; a shared one is reloaded after every store.
@@ -70,7 +70,9 @@ void pick_elements(const T* x, const int64_t* index, T* out, Axis outer, Axis pi
                    bool streaming) {
   const int64_t ahead = at::divup(kPrefetchBytes / sizeof(T), picked.size) * outer.stride;
   const bool transposed = outer.stride != 0 && outer.stride < picked.stride;
-  fill(out, outer.size, picked.size, transposed, streaming,
+  // A line of each column must stay cached. Far fewer fit when they lie whole kilobytes apart.
+  const int64_t strip = picked.stride * sizeof(T) % 1024 == 0 ? 16 : 512;
+  fill(out, outer.size, picked.size, transposed ? strip : 0, streaming,
        [=](int64_t row, int64_t col, int64_t count, T* to) {
          const T* from = x + row * outer.stride;
          const int64_t* picks = index + col;
@@ -93,7 +95,7 @@ void pick_slices(const T* x, const int64_t* index, T* out, Axis outer, Axis pick
   };
   const int64_t rows = outer.size * picked.size,
                 ahead = at::divup(kPrefetchBytes / sizeof(T), inner.size);
-  fill(out, rows, inner.size, /*transposed=*/picked.stride < inner.stride, streaming,
+  fill(out, rows, inner.size, /*strip=*/picked.stride < inner.stride ? 16 : 0, streaming,
        [=](int64_t row, int64_t col, int64_t count, T* to) {
          const T* from = slice(row) + col * inner.stride;
          int64_t i = 0;

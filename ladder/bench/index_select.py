@@ -1,6 +1,6 @@
 """`index_select` against eager torch, torch.compile, NumPy, Numba and a plain copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -43,7 +43,7 @@ def _case(
     index: torch.Tensor,
     out: torch.Tensor | None,
     targets: dict[str, float] | None = None,
-    limits: dict[str, Call] | None = None,
+    limits: Mapping[str, Call] | None = None,
 ) -> Iterator[Row]:
     """Every `index` here is a permutation, so the result has the shape of `x`."""
     values, picks = x.numpy(), index.numpy()

@@ -9,7 +9,7 @@ import torch
 from ladder import isolation
 from ladder.checking.comparison import mismatch
 from ladder.timing.clock import SECONDS, first_call, take_turns, using_threads
-from ladder.timing.effects import Arguments
+from ladder.timing.effects import Arguments, Effect
 from ladder.timing.results import Race
 
 Compare = Callable[..., Any]
@@ -57,7 +57,8 @@ def _race(
 ) -> Race:
     calls = {name: functools.partial(function, *args) for name, function in contenders.items()}
     arguments = Arguments(args)
-    backends, expected = {}, None
+    backends: dict[str, str] = {}
+    expected: Effect | None = None
     with using_threads(threads):
         for name, call in calls.items():
             isolation.note(name)
