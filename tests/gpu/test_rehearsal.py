@@ -38,7 +38,7 @@ def test_simulators_half_of_each_count(name):
 
 def test_needs_no_notebook_or_test_library():
     absent = "IPython", "hypothesis", "matplotlib", "nbformat", "platformdirs"
-    script = f"""import sys
+    script = f"""import sys, ladder
 sys.modules.update(dict.fromkeys({absent!r}))
 import ladder.bench.gpu, ladder.bench.runner, ladder.course.climb, tests.gpu.test_card
 tests.gpu.subjects.main("right", "add/5_tuned.cu", "negated")"""
