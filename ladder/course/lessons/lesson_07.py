@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ladder import timing
 from ladder.course.attempt import Attempt, NotSolved
 from ladder.course.tasks import ANY, Arguments, Function, Prediction, Speed, between
 
@@ -81,12 +80,10 @@ def _fade(a: Tensor, b: Tensor, t: Tensor, out: Tensor) -> None:
     out.copy_(torch.lerp(a, b, t * t * (3 - 2 * t)))
 
 
-def _fade_bar(attempt: Attempt) -> None:
-    # On one thread, so that only moving fewer bytes can clear it.
-    with timing.using_threads(1):
-        Speed(lambda: tuple(torch.rand(1 << 21) for _ in range(4)), within=1.6)(attempt)
-
-
 fade = Function(
-    _fade, lambda: _vectors(4), may_refuse=("layout", "dtype"), allow=ANY, bar=_fade_bar
+    _fade,
+    lambda: _vectors(4),
+    may_refuse=("layout", "dtype"),
+    allow=ANY,
+    bar=Speed(lambda: tuple(torch.rand(1 << 21) for _ in range(4)), within=1.6),
 )
