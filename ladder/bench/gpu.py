@@ -127,8 +127,8 @@ def messages(name: str, edges: Tensor, features: int) -> Iterator[Row]:
     args = x, edges, message_pass.reverse_of(edges, nodes), *weights, message_pass.STEPS
     eager, train = message_pass.eager, partial(message_pass.gradients, grad)
     ways = {"ours": message_pass.tuned, "eager torch": eager, "torch.compile": compiled(eager)}
-    for direction, outer in ("forward", ()), ("forward and backward", (train,)):
-        peers: dict[str, Any] = {way: partial(*outer, function) for way, function in ways.items()}
+    trained: dict[str, Any] = {way: partial(train, function) for way, function in ways.items()}
+    for direction, peers in ("forward", dict[str, Any](ways)), ("forward and backward", trained):
         ours = partial(peers.pop("ours"), *args)
         calls = rivals.agreeing(peers, args, partial(message_pass.close, ours()))
         case = f"message_pass, {name}, F = {features}, {direction}"

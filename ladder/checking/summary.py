@@ -34,6 +34,9 @@ def summarised(report: Report, subject: Subject, sweep: Sweep, guilty: Collectio
         gaps.append(Gap("rest", "other inputs", "until this is mended"))
     elif any(c not in failed and c.category not in DERIVED for c in guilty):
         passed = []  # they have the same fault, which did not show in their results
+    overruns = any(finding.kind == "out-of-bounds" for finding in report.findings)
+    if overruns and not sweep.bases:
+        passed = []  # a stray read need not show in the result, and the search ended early
     tried = sweep.planned("passed")
     if not tried and not guilty and not refused:
         gaps.append(Gap("kernel", "anything", "no case could be run"))

@@ -82,8 +82,9 @@ def torch_includes() -> tuple[str, ...]:
 
 
 def host_flags() -> tuple[str, ...]:
-    # Collecting garbage would touch every page of the precompiled header.
-    quick = () if is_clang() else ("--param=ggc-min-heapsize=2000000", "-pipe")
+    # Collecting garbage would touch every page of the precompiled header, and devirtualising
+    # would compile dozens of torch's virtual functions that no kernel calls.
+    quick = () if is_clang() else ("--param=ggc-min-heapsize=2000000", "-fno-devirtualize", "-pipe")
     return (*COMMON_FLAGS, NATIVE, *WARNING_FLAGS, *quick)
 
 

@@ -32,7 +32,7 @@ def panel(body: str, colour: str = GREY) -> str:
 
 def pre(text: str) -> str:
     style = "margin:6px 0;padding:0;white-space:pre-wrap;word-break:normal;background:none"
-    return f'<pre style="{style}">{escape(text)}</pre>'
+    return f'<pre style="{style};font-family:monospace">{escape(text)}</pre>'
 
 
 def muted(text: str) -> str:

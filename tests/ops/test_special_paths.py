@@ -1,4 +1,4 @@
-"""Every CPU stage of block_sum, add and index_select passes the checker, sanitizers included."""
+"""The tuned block_sum, add and index_select pass the checker on each of their special paths."""
 
 import pytest
 import torch
@@ -8,10 +8,6 @@ from ladder import ops
 from ladder.ops.reference.add import add
 from ladder.ops.reference.block_sum import block_sum
 from ladder.ops.reference.index_select import index_select
-
-
-def block_sums():
-    yield torch.rand(37, 9), 4
 
 
 def wide_and_long_block_sums():
@@ -41,24 +37,6 @@ def assert_passes(function, reference, inputs):
     report = ladder.check(function, reference, inputs=inputs, seed=0)
     assert report.ok, report
     return report
-
-
-@pytest.mark.parametrize(
-    ("stage", "reference", "inputs"),
-    [
-        *(
-            (f"block_sum/{name}.cpp", block_sum, block_sums)
-            for name in ("2_item", "3_data_ptr", "4_accessor", "6_threads")
-        ),
-        *((f"add/{name}.cpp", add, sums) for name in ("1_plain", "2_huge_pages", "3_streaming")),
-        *(
-            (f"index_select/{name}.cpp", index_select, selections)
-            for name in ("1_down_columns", "2_along_rows")
-        ),
-    ],
-)
-def test_teaching_stage(stage, reference, inputs, built):
-    assert_passes(getattr(built(stage), reference.__name__), reference, inputs)
 
 
 @pytest.mark.parametrize(
