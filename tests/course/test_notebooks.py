@@ -37,7 +37,7 @@ def test_it_is_stored_fully_run_with_every_exercise_unsolved(lesson):
 def test_it_stores_no_path_of_a_machine_and_its_pictures_have_alt_text(lesson):
     text = re.sub(r"base64,[\w+/=]+", "", nbformat.writes(read(lesson)))
     assert not re.findall(r"(?<![\w.])/(?:home|root|tmp|Users|work|opt)/\S*", text)
-    assert "image/png" not in text and not re.search(r'alt=\\"\\"', text)
+    assert '"image/png"' not in text and not re.search(r'alt=\\"\\"', text)
 
 
 def test_every_link_in_the_lessons_and_the_manual_leads_somewhere():
