@@ -15,8 +15,7 @@ WHAT_TO_TRY = {
     "Keep the tensor in a variable that lives as long as you use its pointer.",
     "lost-write": "If the result was computed, it went into another tensor: a copy, or one bound "
     "with =. Write through the argument's own strides, or with an _out operator or copy_().",
-    "out-of-bounds": "Check the last iteration: < against <=, the tail of a vector loop, the "
-    "guard in the last block.",
+    "out-of-bounds": "Check the first and last iterations: < against <=, and any leftover elements.",
     "unwritten-output": "empty() holds whatever was there before. Write every element before "
     "reading it, or start from zeros().",
     "modified-input": "The caller still needs that tensor. Use a clone() or a local for scratch.",
@@ -25,8 +24,7 @@ WHAT_TO_TRY = {
     "wrong-dtype": "Use data_ptr<T>(), which checks the dtype, and AT_DISPATCH to serve several. "
     "Give outputs the reference's dtype, and accumulators one at least as wide.",
     "index-overflow": "Keep counts, indices and offsets in int64_t.",
-    "data-race": "Give each thread its own elements or accumulator, or use an atomic. In CUDA, "
-    "put __syncthreads() between filling and reading shared memory, and before refilling it.",
+    "data-race": "Give each thread its own elements or accumulator, or use an atomic.",
     "wrong-gradient": "Autograd hands a backward any strides, even 0: call contiguous() on the "
     "gradient, or use an accessor. If a dense gradient fails too, check the formula.",
     "bad-registration": "torch.compile trusts the schema and the fake. Mark written arguments "
@@ -53,6 +51,11 @@ WHAT_TO_TRY = {
     "uncoalesced": "Let threadIdx.x walk the dimension whose stride is 1.",
     "bank-conflicts": "Pad each row of the shared array by one element, or walk along rows.",
 }
+WHAT_TO_TRY_IN_CUDA = WHAT_TO_TRY | {
+    "out-of-bounds": "Check the guard in the last block, and the size of each shared array.",
+    "data-race": "Give each thread its own elements, or use an atomic. Put __syncthreads() "
+    "between filling and reading shared memory, and before refilling it.",
+}
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,8 @@ class Finding:
 
     @property
     def hint(self) -> str:
-        return WHAT_TO_TRY.get(self.kind, "")
+        in_cuda = self.place and self.place.file.endswith((".cu", ".cuh"))
+        return (WHAT_TO_TRY_IN_CUDA if in_cuda else WHAT_TO_TRY).get(self.kind, "")
 
     @property
     def quoted(self) -> str:

@@ -86,7 +86,9 @@ class _Check:
         if on_first_verdict:
             early = Diagnosis(subject, sweep, Observations()).findings()
             on_first_verdict(self.report(early, complete=False))
-        seen = self.observe()
+        so_far = "It fails; finding the cause" if sweep.failures else "No wrong values so far"
+        with activity.doing(so_far):
+            seen = self.observe()
         found = Diagnosis(subject, sweep, seen).findings()
         found = {kind: self.simplified(*shown, seen) for kind, shown in found.items()}
         found |= registration.findings(subject, sweep, self.limits)

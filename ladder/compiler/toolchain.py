@@ -20,6 +20,7 @@ from ladder.compiler.cache import digest
 from ladder.compiler.errors import BuildError
 
 INCLUDE = Path(__file__).parent / "include"
+MAX_SECONDS = 900
 CONDA_ROUTE = "use the conda route, which brings its own (conda env create -f environment.yml)"
 NATIVE = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
 # Hidden symbols keep one build's statics from being shared with the next.
@@ -147,7 +148,10 @@ def run(commands: Sequence[Sequence[str]], folder: Path) -> tuple[bool, str]:
                 started.append(
                     start(list(command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
                 )
-            log += "".join(p.communicate()[0].decode(errors="replace") for p in started[first:])
+            for process in started[first:]:
+                log += process.communicate(timeout=MAX_SECONDS)[0].decode(errors="replace")
+    except subprocess.TimeoutExpired:
+        raise BuildError(f"The compiler was still running after {MAX_SECONDS} s.") from None
     finally:
         for process in started:
             if process.poll() is None:

@@ -109,7 +109,8 @@ class Attempt:
         """What the answer calls `name`, to hand to check, race, trace or `run`."""
         name = name or self.exercise.name
         if self.is_python:
-            self.run(callable, answer := _InChild(self.source, name))
+            if not self.run(callable, answer := _InChild(self.source, name)):
+                raise NotSolved("missing", f"`{name}` must be a function.")
             return answer
         if name not in self.module.exports:
             raise NotSolved("missing", f"The cell must register `{name}`.")
@@ -143,4 +144,6 @@ class Attempt:
             self.evidence += filter(None, [error.log])
         except isolation.KernelFailure as failure:
             kind, message = "crash", str(failure)
+        except Exception as error:  # one strange answer must not stop a class being graded
+            kind, message = "error", f"Judging it raised {type(error).__name__}: {error}"
         return Verdict(self.exercise, kind, message, self.evidence)

@@ -84,7 +84,8 @@ def progress_bar(description: str) -> Iterator[None]:
 
 def _redraw() -> None:
     if _busy:
-        bar = f'<progress style="width:6em"></progress> {escape(_busy[-1])}…'
-        _handle.update({"text/html": bar, "text/plain": f"{_busy[-1]}…"}, raw=True)
+        text = " · ".join(_busy[-2:]) + "…"
+        bar = f'<progress style="width:6em"></progress> {escape(text)}'
+        _handle.update({"text/html": bar, "text/plain": text}, raw=True)
     else:
         _handle.update({"text/plain": ""}, raw=True)

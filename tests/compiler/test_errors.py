@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import ladder
-from ladder.compiler import recipe
+from ladder.compiler import recipe, toolchain
 
 IDENTITY = "at::Tensor f(const at::Tensor& x) { return x; }\n"
 
@@ -73,6 +73,12 @@ def test_a_function_that_is_declared_but_never_defined_is_named():
 
 def test_a_crash_while_loading_is_an_error():
     assert "SIGSEGV" in str(failure("int* volatile nowhere;\nint value = *nowhere;"))
+
+
+def test_a_compiler_that_never_ends_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(toolchain, "MAX_SECONDS", 0.1)
+    with pytest.raises(ladder.BuildError, match="still running"):
+        toolchain.run([["sleep", "600"]], tmp_path)
 
 
 def test_bad_arguments_name_their_cause(tmp_path, monkeypatch):

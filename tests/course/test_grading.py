@@ -72,6 +72,15 @@ def test_a_broken_notebook_is_named_and_the_rest_go_on(tmp_path, broken):
     assert "broken.ipynb" in marks[0].message
 
 
+@pytest.mark.parametrize(
+    "body", ["{} = 5", "def {}(*_): return 1j", "def {}(*_): return (x for x in [])"]
+)
+def test_a_strange_answer_is_a_mark_and_not_the_end_of_grading(tmp_path, body):
+    cell = f"%%exercise {PREDICTION.name}\n{body.format(PREDICTION.name)}"
+    marks = grade([save(tmp_path / "a.ipynb", notebook(cell))])
+    assert [mark.status for mark in marks if mark.exercise == PREDICTION.name] == ["not solved yet"]
+
+
 def test_learners_text_stays_text_in_every_report(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     cell = f"%%exercise {PREDICTION.name}\nraise ValueError('<script>\\x1b[2J\\x00')"

@@ -67,7 +67,7 @@ halved = Function(
     lambda x: x / 2, _matrices, may_refuse=["dtype"], forbid=_COPIES, bar=_in_both_layouts
 )
 negated = Function(
-    torch.neg,
+    lambda x: -x,
     _vectors,
     may_refuse=["dtype"],
     bar=Count(
