@@ -15,7 +15,7 @@ WHAT_TO_TRY = {
     "Keep the tensor in a variable that lives as long as you use its pointer.",
     "lost-write": "If the result was computed, it went into another tensor: a copy, or one bound "
     "with =. Write through the argument's own strides, or with an _out operator or copy_().",
-    "out-of-bounds": "Check the first and last iterations: < against <=, and any leftover elements.",
+    "out-of-bounds": "Check the first and last iterations: < against <=, and leftover elements.",
     "unwritten-output": "empty() holds whatever was there before. Write every element before "
     "reading it, or start from zeros().",
     "modified-input": "The caller still needs that tensor. Use a clone() or a local for scratch.",
