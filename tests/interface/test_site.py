@@ -13,4 +13,4 @@ def test_the_site_has_every_lesson_and_its_links_work(tmp_path):
     }
     assert links["index.html"] == {f"{lesson.name}.html" for lesson in catalogue.lessons()}
     assert set().union(*links.values()) == set(links)
-    assert "hl-cpp" in (tmp_path / "00_start.html").read_text()
+    assert '<span class="kt">int64_t' in (tmp_path / "00_start.html").read_text(), "as C++"
