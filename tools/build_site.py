@@ -13,7 +13,12 @@ from ladder.course.catalogue import lessons
 from ladder.paths import MATERIAL
 
 SETTINGS = {"HighlightMagicsPreprocessor": {"languages": {"%%kernel": "cpp"}}}
-STYLE = "<style>main{max-width:66em;margin:auto}pre{font-family:monospace!important}</style></head>"
+STYLE = """<style>
+main { max-width: 66em; margin: auto }
+.jp-RenderedMarkdown pre { font-family: monospace; margin: 0.5em 1em 1em }
+.highlight .gd { color: #D55E00 }
+.highlight .gi { color: #0072B2 }
+</style></head>"""
 
 
 def write_page(notebook: nbformat.NotebookNode, title: str, path: Path) -> None:
