@@ -123,7 +123,20 @@ def _opcheck(call: _Called) -> str:
     tests = "test_schema", "test_faketensor"
     results = torch.library.opcheck(*call[:3], test_utils=tests, raise_exception=False)
     errors = [str(error) for error in results.values() if isinstance(error, Exception)]
-    return errors[0].strip().splitlines()[0][:400] if errors else ""
+    return errors[0].strip().splitlines()[0][:400] if errors else _other_strides(call)
+
+
+def _other_strides(call: _Called) -> str:
+    """torch 2.11's opcheck compares a fake's strides only on CUDA."""
+    args, kwargs = pytree.tree_map_only(Tensor, lambda x: x.to("meta"), (call.args, call.kwargs))
+    with suppress(Exception):  # a fake whose shape depends on the data takes no meta tensors
+        fakes = leaves(call.operator(*args, **kwargs))
+        for real, fake in zip(leaves(call.operator(*call.args, **call.kwargs)), fakes, strict=True):
+            if isinstance(real, Tensor) and real.numel():
+                dims = zip(real.shape, real.stride(), fake.stride(), strict=True)
+                if any(size > 1 and ours != theirs for size, ours, theirs in dims):
+                    return f"the output has strides {real.stride()}, and the fake's {fake.stride()}"
+    return ""
 
 
 def _gradcheck(subject: Subject, case: Case) -> bool:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -89,11 +90,20 @@ def host_flags() -> tuple[str, ...]:
     return (*COMMON_FLAGS, NATIVE, *WARNING_FLAGS, *quick)
 
 
+@cache
+def _gold_links(driver: str) -> bool:
+    """Conda's g++ finds the system's gold, and passes it options that it lacks."""
+    with tempfile.TemporaryDirectory() as folder:
+        return (
+            ask(driver, "-fuse-ld=gold", "-shared", "-xc++", "-", "-o", f"{folder}/a") is not None
+        )
+
+
 def link_flags(*libraries: str, folders: Sequence[str] = ()) -> list[str]:
     flags = ["-shared", "-fopenmp"]
     if sys.platform == "darwin":
         flags += ["-undefined", "dynamic_lookup"]
-    elif program("ld.gold"):
+    elif _gold_links(compiler()):
         flags += ["-fuse-ld=gold"]  # reads libtorch's symbols three times as fast
     for folder in (*library_paths(), *folders):
         flags += ["-L", folder, "-Xlinker", "-rpath", "-Xlinker", folder]

@@ -53,7 +53,7 @@ def lines(
         axes.set_xticks(x)
     to_fraction = axes.transScale + axes.transLimits
     axes.autoscale_view()
-    floor = 0.0
+    floor = 0.04  # clear of the axis
     for line in sorted(drawn, key=lambda line: line.get_ydata()[-1]):
         height = max(floor, to_fraction.transform(line.get_xydata()[-1])[1])
         floor = height + 0.07  # keeps labels apart where lines end together
