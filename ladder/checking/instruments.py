@@ -37,6 +37,8 @@ ASAN_KINDS = (
     (r"stack-use-after-\w+()", "use-after-free", "uses a local variable that no longer exists"),
     (r"heap-buffer-\w+()", "out-of-bounds", "goes outside a tensor or another allocation"),
     (r"(stack|global)-buffer-\w+", "out-of-bounds", "goes outside a {} array"),
+    # From g++ 15 on, the standard library checks indices itself, and aborts before ASan sees them.
+    (r"Assertion '__\w+ < .*size.*' failed()", "out-of-bounds", "indexes a container past its end"),
     (r"AddressSanitizer: ([\w-]+)", "crash", "crashes ({})"),
 )
 
