@@ -89,7 +89,8 @@ halve_ = Stable(Function(lambda x: x.div_(2), _vectors, may_refuse=["dtype"]))
 sign_changes = Stable(
     Function(
         lambda x: int(((x[1:] < 0) != (x[:-1] < 0)).sum()),
-        lambda: map(_signs, (between(30, 60), 1, 0)),
+        # A misread of a short input too often gives the right count by chance.
+        lambda: map(_signs, (between(30, 60), between(3000, 4000), 1, 0)),
         may_refuse=["dtype"],
         bar=Speed(lambda: _signs(100_000), within=3),
     )
