@@ -175,6 +175,7 @@ class _Check:
     def has_a_line(self, failure: Failure) -> bool:
         result = self.sweep.results[failure.case]
         is_stub = result.blank and not result.operators.keys() - {"aten::zeros", "aten::zeros_like"}
+        is_stub = is_stub and failure.cause != "threads"  # a race can lose everything
         kind = result.symptoms[0].kind
         return kind != "wrong-shape" and not is_stub and not (result.endless and kind == "crash")
 
