@@ -84,7 +84,8 @@ class Trials:
             operators=run.operators,
             launches=simulator.launch_count() - launched,
             widths=tuple(x.itemsize for x in run.answer.returned if isinstance(x, Tensor)),
-            blank=bool(symptoms) and not any(x.any() for x in run.answer.tensors),
+            blank=bool(symptoms and run.answer.tensors)
+            and not any(x.any() for x in run.answer.tensors),
         )
 
     def _oracle(self, case: Case, values: list[Any]) -> Oracle:
