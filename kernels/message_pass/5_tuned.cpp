@@ -16,35 +16,53 @@
 using Three = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
 
 template <typename T>
-Tables<T> tables_in(const at::Tensor& saved, const Graph& graph, int64_t edge_tables) {
-  return {const_cast<T*>(saved.const_data_ptr<T>()), graph.nodes * saved.size(1),
-          graph.edges * saved.size(1), edge_tables};
+Rows<T> rows_of(const at::Tensor& dense) {
+  return {const_cast<T*>(dense.const_data_ptr<T>()), dense.size(1)};
 }
 
-Three run(const at::Tensor& x, const at::Tensor& edges, const at::Tensor& w_node,
-          const at::Tensor& w_edge, int64_t steps, int64_t most_edge_tables) {
-  check_message_pass(x, edges, w_node, w_edge, steps);
-  const Graph graph(edges, x.size(0));
-  const int64_t edge_tables = std::clamp<int64_t>(steps - 1, 0, most_edge_tables);
-  const at::Tensor out = on_huge_pages(x.new_empty(x.sizes()));
-  const at::Tensor saved =
-      on_huge_pages(x.new_empty({2 * graph.nodes + edge_tables * graph.edges, x.size(1)}));
-  if (steps == 0 || x.numel() == 0) return {out.zero_(), graph.arrays, saved.zero_()};
+// The tables go into `saved`, if there is one.
+at::Tensor forward(const Graph& graph, const at::Tensor& x, const at::Tensor& w_node,
+                   const at::Tensor& w_edge, int64_t steps, const at::Tensor& saved) {
+  if (steps == 0 || x.numel() == 0) return x.new_zeros(x.sizes());
+  const at::Tensor dense = x.contiguous(), out = on_huge_pages(x.new_empty(x.sizes()));
   AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "message_pass", [&] {
-    forward(graph, x.contiguous(), w_node, w_edge, steps,
-            tables_in<scalar_t>(saved, graph, edge_tables), out.mutable_data_ptr<scalar_t>());
+    using T = scalar_t;
+    const Tiling<T> tiling(graph, x.size(1));
+    const Tables<T> tables{tiling, saved};
+    const Weights<T> node(w_node.t()), edge(w_edge.t());
+    Forward<T>{tiling, tables, rows_of<T>(dense), rows_of<T>(out), node, edge, steps}.run();
   });
-  return {out, graph.arrays, saved};
+  return out;
 }
 
 at::Tensor message_pass(const at::Tensor& x, const at::Tensor& edges, const at::Tensor& w_node,
                         const at::Tensor& w_edge, int64_t steps) {
-  return std::get<0>(run(x, edges, w_node, w_edge, steps, 2));
+  check_message_pass(x, edges, w_node, w_edge, steps);
+  return forward(Graph(edges, x.size(0)), x, w_node, w_edge, steps, {});
 }
 
 Three message_pass_saving(const at::Tensor& x, const at::Tensor& edges, const at::Tensor& w_node,
                           const at::Tensor& w_edge, int64_t steps) {
-  return run(x, edges, w_node, w_edge, steps, std::max<int64_t>(steps, 0));
+  check_message_pass(x, edges, w_node, w_edge, steps);
+  const Graph graph(edges, x.size(0));
+  const int64_t rows = 2 * graph.nodes + std::max<int64_t>(steps - 1, 0) * graph.edges;
+  const at::Tensor saved = on_huge_pages(x.new_empty({rows, x.size(1)}));
+  if (steps == 0) saved.zero_();
+  return {forward(graph, x, w_node, w_edge, steps, saved), graph.arrays, saved};
+}
+
+// The backward is handed its graph, and must be able to follow it without leaving any table.
+void check_graph(bool safe) {
+  TORCH_CHECK_VALUE(safe, "graph must be the one that message_pass_saving returned");
+}
+
+bool leads_within(const Graph& graph, const Span& tile, const Span& bounds) {
+  int64_t outside = 0;
+  for (int64_t e = tile.first_edge; e < tile.end_edge; ++e) {
+    outside |= (graph.target[e] < bounds.first_node) | (graph.target[e] >= bounds.end_node) |
+               (graph.reverse[e] < bounds.first_edge) | (graph.reverse[e] >= bounds.end_edge);
+  }
+  return !outside;
 }
 
 Three message_pass_backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& arrays,
@@ -52,16 +70,27 @@ Three message_pass_backward(const at::Tensor& grad, const at::Tensor& x, const a
                             const at::Tensor& w_edge, int64_t steps) {
   const int64_t edges = check_message_pass_backward(grad, x, arrays, saved, w_node, w_edge, steps);
   const Graph graph(arrays.contiguous(), x.size(0), edges);
-  TORCH_CHECK_VALUE(graph.is_in_range(), "graph must be the one that message_pass_saving returned");
+  check_graph(graph.start[0] == 0 && graph.start[graph.nodes] == edges &&
+              std::is_sorted(graph.start, graph.start + graph.nodes + 1));
   if (steps == 0 || x.numel() == 0) {
     return {x.new_zeros(x.sizes()), x.new_zeros(w_node.sizes()), x.new_zeros(w_edge.sizes())};
   }
-  const at::Tensor tables = saved.contiguous();
+  const at::Tensor dense = x.contiguous(), dense_grad = grad.contiguous();
+  const at::Tensor grad_x = on_huge_pages(x.new_empty(x.sizes()));
   return AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "message_pass_backward", [&] {
-    return Backward<scalar_t>{{graph, x.size(1)},  tables_in<scalar_t>(tables, graph, steps),
-                              x.contiguous(),      w_node.contiguous(),
-                              w_edge.contiguous(), steps}
-        .run(grad.contiguous());
+    using T = scalar_t;
+    const Tiling<T> tiling(graph, x.size(1));
+    for (const Span& tile : tiling.tiles) {
+      check_graph(leads_within(graph, tile, tiling.closed ? tile : tiling.whole));
+    }
+    const Tables<T> tables{tiling, saved.contiguous()};
+    const Weights<T> node(w_node), edge(w_edge);
+    const Rows<T> in = rows_of<T>(dense), result = rows_of<T>(grad_x);
+    Rows<T> grad_out = rows_of<T>(dense_grad);
+    grad_out.index = graph.target, grad_out.prefetch_end = edges;
+    const auto [grad_w_node, grad_w_edge] =
+        Backward<T>{tiling, tables, in, grad_out, result, node, edge, steps}.run();
+    return Three(grad_x, grad_w_node, grad_w_edge);
   });
 }
 

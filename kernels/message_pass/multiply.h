@@ -1,54 +1,111 @@
-// Matrix products on a tile's rows, from inside a parallel loop.
+// Matrix products on a tile's rows. Unlike torch's, these read rows from wherever they lie, and
+// the weights are put in order once for all tiles.
 #pragma once
 
 #include <ATen/ATen.h>
-#include <ATen/ops/addmm_cpu_dispatch.h>
+#include <ATen/Parallel.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "../common/runs.h"
 #include "../common/vector.h"
+#include "rows.h"
 
 template <typename T>
-struct Strided {
-  const T* data;
-  int64_t rows, cols, row_step, col_step;
-};
+constexpr int64_t kPanel = 2 * kLanes<T>;
 
-// out = a @ b, or out += a @ b. Both `b` and `out` are dense, and `width` columns wide.
+// A matrix cut into panels of kPanel columns. Each panel is dense, so it stays in the first cache.
 template <typename T>
-void multiply(T* out, Strided<T> a, const T* b, int64_t width, bool add) {
-  constexpr int64_t kRows = 6, kCols = 2 * kLanes<T>;
-  // torch's product first copies both sides into a better order, which only wide ones repay.
-  if (width > 128 || width % kCols != 0) {
-    const auto matrix = [](const T* data, at::IntArrayRef shape, at::IntArrayRef steps) {
-      return at::from_blob(const_cast<T*>(data), shape, steps, c10::CppTypeToScalarType<T>::value);
-    };
-    at::Tensor result = matrix(out, {a.rows, width}, {width, 1});
-    at::cpu::addmm_(result, matrix(a.data, {a.rows, a.cols}, {a.row_step, a.col_step}),
-                    matrix(b, {a.cols, width}, {width, 1}), int{add});
-    return;
-  }
-  // Twelve sums stay in registers. Past the last row, the spare ones repeat it.
-  for (int64_t top = 0; top < a.rows; top += kRows) {
-    for (int64_t col = 0; col < width; col += kCols) {
-      const T* from[kRows];
-      T* to[kRows];
-      Vector<T> left[kRows], right[kRows];
-      for (int r = 0; r < kRows; ++r) {
-        const int64_t row = std::min(top + r, a.rows - 1);
-        from[r] = a.data + row * a.row_step, to[r] = out + row * width + col;
-        left[r] = add ? load(to[r]) : Vector<T>{};
-        right[r] = add ? load(to[r] + kLanes<T>) : Vector<T>{};
-      }
-      for (int64_t k = 0; k < a.cols; ++k) {
-        const Vector<T> b_left = load(b + k * width + col),
-                        b_right = load(b + k * width + col + kLanes<T>);
-        for (int r = 0; r < kRows; ++r) {
-          left[r] += from[r][k * a.col_step] * b_left;
-          right[r] += from[r][k * a.col_step] * b_right;
+struct Panels {
+  T* data;
+  int64_t rows, cols;
+
+  static int64_t padded(int64_t cols) { return at::divup(cols, kPanel<T>) * kPanel<T>; }
+
+  // `data` has room for rows * padded(cols). Element (k, c) is copied from row(k)[c * step].
+  template <typename Row>
+  Panels(T* data, int64_t rows, int64_t cols, Row row, int64_t step)
+      : data(data), rows(rows), cols(cols) {
+    const int64_t grain = at::divup(kElementsPerThread, 1 + rows * kPanel<T>);
+    at::parallel_for(0, padded(cols) / kPanel<T>, grain, [=](int64_t begin, int64_t end) {
+      for (int64_t col = begin * kPanel<T>; col < end * kPanel<T>; col += kPanel<T>) {
+        for (int64_t k = 0; k < rows; ++k) {
+          const T* from = row(k) + col * step;
+          T* to = data + col * rows + k * kPanel<T>;
+          if (step == 1 && col + kPanel<T> <= cols) {
+            std::memcpy(to, from, kPanel<T> * sizeof(T));
+          } else {
+            for (int64_t c = 0; c < kPanel<T>; ++c) to[c] = col + c < cols ? from[c * step] : 0;
+          }
         }
       }
-      for (int r = 0; r < kRows; ++r) store(to[r], left[r]), store(to[r] + kLanes<T>, right[r]);
+    });
+  }
+
+  // The top of a column, whose elements lie kPanel apart.
+  const T* column(int64_t col) const {
+    return data + col / kPanel<T> * kPanel<T> * rows + col % kPanel<T>;
+  }
+};
+
+// Stores or adds the first `count` lanes, or all of them if there are no more.
+template <bool kAdd, typename T, int Lanes = kLanes<T>>
+inline void put(T* to, Vector<T, Lanes> values, int64_t count) {
+  if (count >= Lanes) [[likely]] {
+    store<T, Lanes>(to, kAdd ? load<T, Lanes>(to) + values : values);
+  } else if constexpr (constexpr int kHalf = Lanes / 2; kHalf > 0) {
+    put<kAdd, T, kHalf>(to, gather<T, kHalf>([&](int i) { return values[i]; }), count);
+    if (count <= kHalf) return;
+    put<kAdd, T, kHalf>(to + kHalf, gather<T, kHalf>([&](int i) { return values[kHalf + i]; }),
+                        count - kHalf);
+  }
+}
+
+// out = a @ b, or out += a @ b, for a dense `out`. Element (r, k) of `a` is row(r)[k * step].
+template <bool kAdd, typename T, typename Row>
+void multiply(T* out, int64_t rows, Row row, int64_t step, const Panels<T> b) {
+  constexpr int kRows = 6;
+  for (int64_t col = 0; col < b.cols; col += kPanel<T>) {
+    const T* panel = b.column(col);
+    for (int64_t top = 0; top < rows; top += kRows) {
+      // Twelve sums stay in registers. Past the last row, the spare ones repeat it.
+      const T* from[kRows];
+      Vector<T> left[kRows] = {}, right[kRows] = {};
+      for (int r = 0; r < kRows; ++r) from[r] = row(std::min(top + r, rows - 1));
+#pragma GCC unroll 4
+      for (int64_t k = 0; k < b.rows; ++k) {
+        const Vector<T> b_left = load(panel + k * kPanel<T>),
+                        b_right = load(panel + k * kPanel<T> + kLanes<T>);
+        for (int r = 0; r < kRows; ++r) {
+          left[r] += from[r][k * step] * b_left;
+          right[r] += from[r][k * step] * b_right;
+        }
+      }
+#pragma GCC unroll 6
+      for (int r = 0; r < kRows; ++r) {
+        if (top + r == rows) break;
+        T* to = out + (top + r) * b.cols + col;
+        put<kAdd>(to, left[r], b.cols - col);
+        put<kAdd>(to + kLanes<T>, right[r], b.cols - col - kLanes<T>);
+      }
     }
   }
 }
+
+// A square matrix, ready to multiply rows by.
+template <typename T>
+struct Weights {
+  const at::Tensor memory;
+  const Panels<T> panels;
+
+  explicit Weights(const at::Tensor& w)
+      : memory(at::empty({w.size(0), Panels<T>::padded(w.size(1))}, w.options())),
+        panels(memory.mutable_data_ptr<T>(), w.size(0), w.size(1),
+               Rows<const T>{w.const_data_ptr<T>(), w.stride(0)}, w.stride(1)) {}
+
+  // Multiplies the rows from `first` to `end`, and lays the results one after another in `out`.
+  void apply(Rows<T> rows, int64_t first, int64_t end, T* out) const {
+    multiply<false>(out, end - first, [=](int64_t r) { return rows.fetch(first + r); }, 1, panels);
+  }
+};

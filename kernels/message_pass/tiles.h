@@ -7,73 +7,102 @@
 #include <algorithm>
 #include <vector>
 
+#include "../common/huge_pages.h"
+#include "../common/share_out.h"
 #include "graph.h"
 #include "multiply.h"
-#include "rows.h"
+
+struct Span {
+  int64_t first_node, end_node, first_edge, end_edge;
+
+  int64_t nodes() const { return end_node - first_node; }
+  int64_t edges() const { return end_edge - first_edge; }
+  int64_t rows() const { return nodes() + edges(); }
+};
 
 template <typename T>
-struct Tile {
-  int64_t first_node, nodes, first_edge, edges;
-  int64_t part;   // which thread's share it is in
-  T* scratch[3];  // each has a row for every node, or for every edge
+struct Tile : Span {
+  static constexpr int kBuffers = 7;
+  int64_t part;  // which share of the work it is in
+  T* buffers;
+  int64_t buffer_size;
+
+  // Each has a row for every node and every edge, and lasts until the thread's next tile.
+  T* buffer(int k) const { return buffers + k * buffer_size; }
 };
+
+template <typename T>
+at::Tensor room_for(int64_t elements) {
+  return on_huge_pages(at::empty({elements}, c10::CppTypeToScalarType<T>::value));
+}
 
 template <typename T>
 struct Tiling {
   const Graph& graph;
-  const int64_t features, rows = graph.nodes + graph.edges;
-  const int64_t parts = std::clamp<int64_t>(rows / 256, 1, at::get_num_threads());
-  std::vector<std::vector<T>> scratch{size_t(parts)};
+  const int64_t features, threads = at::get_num_threads();
+  const Span whole{0, graph.nodes, 0, graph.edges};
+  // Tiles have equal numbers of rows, not of nodes, so that hubs do not pile up on one thread.
+  const int64_t wanted_rows = std::max<int64_t>(288, features);
+  // To stay closed a tile may grow to a megabyte, if that leaves work for every thread.
+  const int64_t most_rows =
+      std::max(2 * wanted_rows,
+               std::min<int64_t>((1 << 20) / (sizeof(T) * features), whole.rows() / (4 * threads)));
+  bool closed = true;  // No edge leaves its tile, as when a batch is cut between its graphs.
+  std::vector<Span> tiles;
+  int64_t usual_rows = 0;  // the most in any tile, but for those of huge hubs
 
-  // Parts have equal numbers of rows, not of nodes, so that hubs do not pile up on one thread.
+  Tiling(const Graph& graph, int64_t features) : graph(graph), features(features) {
+    if (!cut()) closed = false, cut();
+    for (const Span& tile : tiles)
+      usual_rows = std::max(usual_rows, std::min(tile.rows(), most_rows));
+  }
+
+  bool cut() {
+    tiles.clear();
+    Span tile{};
+    for (int64_t i = 0, farthest = 0; i < graph.nodes; ++i) {
+      tile.end_node = i + 1, tile.end_edge = graph.start[i + 1];
+      if (closed && tile.rows() > most_rows) return false;
+      if (closed && tile.edges() > 0)
+        farthest = std::max(farthest, graph.target[tile.end_edge - 1]);
+      if ((tile.rows() >= wanted_rows && farthest <= i) || tile.end_node == graph.nodes) {
+        tiles.push_back(tile);
+        tile.first_node = tile.end_node, tile.first_edge = tile.end_edge;
+      }
+    }
+    return true;
+  }
+
+  // Calls body(tile, phase) for every tile, and every phase from 1. A phase reads what the last
+  // wrote for the tile's neighbours, so tiles wait for each other, unless they have no neighbours.
   template <typename Body>
-  void for_each(Body body) {
-    const int64_t* start = graph.start;
-    const auto node_at = [&](int64_t row) {
-      const auto before = [&](const int64_t& edge) { return edge + (&edge - start) < row; };
-      return std::partition_point(start, start + graph.nodes, before) - start;
-    };
-    at::parallel_for(0, parts, 1, [&](int64_t first_part, int64_t end_part) {
-      for (int64_t part = first_part; part < end_part; ++part) {
-        const int64_t stop = node_at(rows * (part + 1) / parts);
-        for (int64_t node = node_at(rows * part / parts), end; node < stop; node = end) {
-          end = std::min(stop, node_at(start[node] + node + std::max<int64_t>(192, 4 * features)));
-          const int64_t edges = start[end] - start[node];
-          const size_t size = std::max(edges, end - node) * features;
-          if (scratch[part].size() < 3 * size) scratch[part].resize(3 * size);
-          T* free = scratch[part].data();
-          body(Tile<T>{
-              node, end - node, start[node], edges, part, {free, free + size, free + 2 * size}});
-        }
+  void sweep(int64_t phases, int64_t parts, Body body) const {
+    const at::Tensor buffers = room_for<T>(threads * Tile<T>::kBuffers * buffer_size(usual_rows));
+    if (closed) {
+      for_each(parts, buffers, [&](const Tile<T>& tile) {
+        for (int64_t phase = 1; phase <= phases; ++phase) body(tile, phase);
+      });
+    } else {
+      for (int64_t phase = 1; phase <= phases; ++phase) {
+        for_each(parts, buffers, [&](const Tile<T>& tile) { body(tile, phase); });
+      }
+    }
+  }
+
+  // One thread takes all the tiles of a part, in order.
+  template <typename Body>
+  void for_each(int64_t parts, const at::Tensor& buffers, Body body) const {
+    T* shared = buffers.mutable_data_ptr<T>();
+    share_out(parts, 1, [&](int64_t part) {
+      T* own = shared + at::get_thread_num() * (buffers.numel() / threads);
+      for (size_t k = tiles.size() * part / parts; k < tiles.size() * (part + 1) / parts; ++k) {
+        const int64_t size = buffer_size(tiles[k].rows());
+        const at::Tensor extra =
+            tiles[k].rows() > usual_rows ? room_for<T>(Tile<T>::kBuffers * size) : at::Tensor();
+        body(Tile<T>{tiles[k], part, extra.defined() ? extra.mutable_data_ptr<T>() : own, size});
       }
     });
   }
 
-  Arrivals<T> arrivals(const T* table, bool row_per_node) const {
-    return {table, row_per_node ? graph.target : graph.reverse, features, graph.edges};
-  }
-
-  // out = rows @ weights
-  void product(T* out, const T* rows, int64_t count, const at::Tensor& weights) const {
-    multiply<T>(out, {rows, count, features, features, 1}, weights.const_data_ptr<T>(), features,
-                false);
-  }
-
-  // totals[part] += left.t() @ right
-  void add_outer_products(const at::Tensor& totals, int64_t part, const T* left, const T* right,
-                          int64_t count) const {
-    multiply<T>(totals.mutable_data_ptr<T>() + part * features * features,
-                {left, features, count, 1, features}, right, features, true);
-  }
-
-  // Fills a row of `sums` for each of the tile's nodes with the sum of what arrives there.
-  void receive(const Tile<T>& tile, Arrivals<T> arrived, T* sums) const {
-    std::fill_n(sums, tile.nodes * features, 0);
-    for (int64_t i = tile.first_node; i < tile.first_node + tile.nodes; ++i, sums += features) {
-      for (int64_t e = graph.start[i]; e < graph.start[i + 1]; ++e) {
-        arrived.prefetch(e);
-        for_each_feature(features, [sums, row = arrived(e)](int64_t f) { sums[f] += row[f]; });
-      }
-    }
-  }
+  int64_t buffer_size(int64_t rows) const { return rows * Panels<T>::padded(features); }
 };

@@ -9,6 +9,7 @@ from ladder.bench import graphs
 from ladder.ops import message_pass
 from ladder.ops.message_pass import STAGE
 from ladder.ops.reference.message_pass import message_pass as reference
+from ladder.timing import using_threads
 
 EARLY = "1_dense", "2_edge_list", "3_threads", "4_backward"
 STAGES = [*(f"message_pass/{name}.cpp" for name in EARLY), STAGE, "sse2"]
@@ -92,6 +93,58 @@ def test_backward_with_a_hub_larger_than_a_tile(backward):
     assert_near(backward(grad, *args), gradients(reference, grad, *args))
 
 
+def shuffled_nodes(edges):
+    return torch.randperm(int(edges.max()) + 1)[edges]
+
+
+def one_bridge(edges):
+    return graphs.both_ways(torch.cat([edges, torch.tensor([[3], [int(edges.max())]])], 1))
+
+
+def with_a_star(edges):
+    spokes = torch.stack([torch.full((620,), 700), torch.arange(620)])
+    return graphs.both_ways(torch.cat([edges, spokes], 1))
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("change", [torch.clone, shuffled_nodes, one_bridge, with_a_star])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_batches_that_can_and_cannot_be_cut_between_graphs(built, change, steps, threads):
+    """Odd and even steps leave messages in different places. Stage 4 is the faster reference."""
+    torch.manual_seed(0)
+    args = problem(change(graphs.molecules(90)), 2260, 19, steps)
+    grad, plain = torch.randn_like(args[0]), built(STAGES[3])
+    with using_threads(threads):
+        got = message_pass(*args), *gradients(message_pass, grad, *args)
+    assert_near(got, [plain.message_pass(*args), *plain.message_pass_backward(grad, *args)])
+
+
+@pytest.mark.parametrize("graph", [graphs.random, graphs.hubs])
+@pytest.mark.parametrize("nodes", [40, 3000, 70000])
+def test_sorting_many_edges(built, graph, nodes):
+    torch.manual_seed(0)
+    x, edges, *model = problem(graph(nodes, 30000), nodes, 1, 1)
+    saving, count = built(STAGE).message_pass_saving, edges.shape[1]
+    target, reverse, start = saving(x, edges, *model)[1].split([count, count, nodes + 1])
+    ordered = edges[:, (edges[0] * nodes + edges[1]).argsort()]
+    assert torch.equal(target, ordered[1])
+    assert torch.equal(ordered[:, reverse], ordered.flip(0))
+    assert torch.equal(start, torch.searchsorted(ordered[0].contiguous(), torch.arange(nodes + 1)))
+
+    for e in (edges[0] != edges[1]).nonzero()[:5, 0].tolist():
+        i, j = edges[:, e].tolist()
+        with pytest.raises(ValueError, match=f"lists {i} -> {j} twice"):
+            saving(x, torch.cat([edges, edges[:, e : e + 1]], 1), *model)
+        with pytest.raises(ValueError, match=f"lists {j} -> {i} but not {i} -> {j}"):
+            saving(x, edges[:, torch.arange(count) != e], *model)
+
+
+def test_too_many_nodes_are_refused():
+    x, weights = torch.empty(2**31, 0), torch.empty(0, 0)
+    with pytest.raises(ValueError, match=r"x must have under 2\^31 rows"):
+        message_pass(x, STAR, weights, weights, 2)
+
+
 def test_worked_example(stage):
     """The centre tells leaf 1 its own 1, plus twice what leaves 2 and 3 said."""
     x, one = torch.tensor([[1.0], [10], [100], [-1000]]), torch.ones(1, 1)
@@ -133,8 +186,9 @@ def test_every_run_and_edge_order_gives_the_same_bits():
         (0, torch.zeros(4, 2).half(), "x must be float32"),
         (1, STAR.t(), "edges must have shape"),
         (1, STAR.int(), "edges must be int64"),
-        (1, STAR + 1, r"edges\[1, 2\] is 4, but x has 4 rows"),
-        (1, STAR - 1, r"edges\[1, 3\] is -1"),
+        (1, STAR + 1, r"edges\[0, 5\] is 4, but x has 4 rows"),
+        (1, STAR - 1, r"edges\[0, 0\] is -1"),
+        (1, torch.tensor([[0, 1], [1, 2**32]]), r"edges\[1, 1\] is 4294967296"),
         (1, STAR[:, 1:], "edges lists 1 -> 0 but not 0 -> 1"),
         (1, torch.tensor([[0, 1, 2], [1, 2, 0]]), "edges lists 0 -> 1 but not 1 -> 0"),
         (1, STAR.repeat(1, 2), "edges lists 0 -> 1 twice"),
@@ -162,6 +216,15 @@ def test_backward_refuses_what_the_forward_did_not_save(built):
         torch.ops.ladder.message_pass_backward(x, x, graph + 1, saved, *model)
     with pytest.raises(ValueError, match="saved must have shape"):
         torch.ops.ladder.message_pass_backward(x, x, graph, saved[1:], *model)
+
+
+def test_backward_refuses_an_edge_that_leaves_its_tile(built):
+    torch.manual_seed(0)
+    x, edges, *model = problem(graphs.molecules(40), 1000, 2, 3)
+    _, graph, saved = built(STAGE).message_pass_saving(x, edges, *model)
+    graph[edges.shape[1]] = edges.shape[1] - 1
+    with pytest.raises(ValueError, match="graph must be the one"):
+        torch.ops.ladder.message_pass_backward(x, x, graph, saved, *model)
 
 
 def trainable():
