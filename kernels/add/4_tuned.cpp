@@ -17,7 +17,13 @@ void add_run(const T* a, const T* b, T* out, int64_t count, bool streaming) {
     for (; i + kLanes<T> <= count; i += kLanes<T>) stream(out + i, load(a + i) + load(b + i));
     finish_streaming();
   }
-  for (; i + kLanes<T> <= count; i += kLanes<T>) store(out + i, load(a + i) + load(b + i));
+  // Several loads before any store keep more of them in flight.
+  for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) {
+    Vector<T> sums[4];
+    for (int k = 0; k < 4; ++k) sums[k] = load(a + i + k * kLanes<T>);
+    for (int k = 0; k < 4; ++k) sums[k] += load(b + i + k * kLanes<T>);
+    for (int k = 0; k < 4; ++k) store(out + i + k * kLanes<T>, sums[k]);
+  }
   for (; i < count; ++i) out[i] = a[i] + b[i];
 }
 

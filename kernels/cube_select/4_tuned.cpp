@@ -20,9 +20,12 @@ void search(const at::Tensor& points, double radius, int32_t* nearest) {
   const int64_t clouds = points.size(0), count = points.size(1), slices = (count + 255) / 256;
   const int64_t grain = 1 + 256 / (1 + count);
   const T limit = squared_radius<T>(radius);
+  const int64_t size = Grid<T>::kArrays * (count + kLanes<T>);
+  const at::Tensor storage = on_huge_pages(points.new_empty({clouds, size}));
+  T* room = storage.mutable_data_ptr<T>();
   std::vector<std::optional<Grid<T>>> grids(clouds);
   share_out(clouds, grain, [&](int64_t cloud) {
-    grids[cloud].emplace(points.accessor<const T, 3>()[cloud], radius);
+    grids[cloud].emplace(points.accessor<const T, 3>()[cloud], radius, room + cloud * size);
   });
   double crowding = 0;
   for (const auto& grid : grids) crowding += grid->crowding / clouds;

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <type_traits>
 #include <vector>
 
@@ -33,55 +35,68 @@ struct Candidates {
 
 template <typename T>
 struct Grid {
+  static constexpr int64_t kArrays = 6, kGrain = 8192;
+  const int64_t count, length = count + kLanes<T>;  // with a spare vector, infinitely far away
   // Cells are numbered modulo their count, so empty space costs nothing. Distant points may share
   // one, and then fail the distance test. The odd steps spread rows and planes over the numbers.
-  const int64_t cells, x_step = int64_t(0.5698 * cells) | 1, y_step = int64_t(0.7549 * cells) | 1;
+  const int64_t cells = std::bit_ceil<uint64_t>(std::max<int64_t>(count, 4));
+  const int64_t x_step = int64_t(0.5698 * cells) | 1, y_step = int64_t(0.7549 * cells) | 1;
+  // In order of their cells: the points, the index that each came with, and its cell.
+  T *x, *y = x + length, *z = y + length;
+  Index<T>* index = reinterpret_cast<Index<T>*>(z + length);
+  Index<T>* cell = index + length;
   std::vector<int64_t> start;
-  std::vector<T> x, y, z;  // with a spare vector at the end, infinitely far away
-  std::vector<Index<T>> index;
-  std::vector<uint32_t> cell_of;  // by index
-  double crowding = 0;            // how many points the average point shares its cell with
+  double crowding;  // how many points the average point shares its cell with
 
-  Grid(at::TensorAccessor<const T, 2> points, double radius)
-      : cells(std::bit_ceil<uint64_t>(points.size(0) + 3)),
-        x(points.size(0) + kLanes<T>, kFar<T>),
-        y(x),
-        z(x),
-        index(x.size()),
-        cell_of(points.size(0)) {
-    const int64_t count = points.size(0);
-    T largest = 1e-9;
-    for (int64_t i = 0; i < count; ++i) {
-      const T size = std::abs(points[i][0]) + std::abs(points[i][1]) + std::abs(points[i][2]);
-      largest = std::max(largest, size < kFar<T> ? size : 0);
-    }
+  // `room` holds kArrays * length elements.
+  Grid(at::TensorAccessor<const T, 2> points, double radius, T* room)
+      : count(points.size(0)), x(room) {
+    const auto largest_in = [=](int64_t begin, int64_t end, T largest) {
+      for (int64_t i = begin; i < end; ++i) {
+        const T size = std::abs(points[i][0]) + std::abs(points[i][1]) + std::abs(points[i][2]);
+        largest = std::max(largest, size < kFar<T> ? size : 0);
+      }
+      return largest;
+    };
+    const T largest = at::parallel_reduce(0, count, kGrain, T(1e-9), largest_in, larger<T>);
     // Cells are a little too wide, and never so narrow that rounding could skip one.
     const double scale = 1 / std::max(1.001 * radius, 1e-12 * largest);
-    for (int64_t i = 0; i < count; ++i) {
-      const auto along = [&](int axis) -> uint64_t {
-        const double position = points[i][axis] * scale;
-        return std::isnan(position) ? i : std::clamp(position, -2e12, 2e12) + 2e12;
-      };
-      cell_of[i] = (along(0) * x_step + along(1) * y_step + along(2)) & (cells - 1);
-    }
+    Index<T>* cell_by_index = cell + length;
+    at::parallel_for(0, count, kGrain, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const auto along = [&](int axis) -> uint64_t {
+          const double position = points[i][axis] * scale;
+          return std::isnan(position) ? i : int64_t(std::clamp(position, -2e12, 2e12) + 2e12);
+        };
+        cell_by_index[i] = (along(0) * x_step + along(1) * y_step + along(2)) & (cells - 1);
+      }
+    });
     start = counting_sort(
-        count, cells, [&](int64_t i) { return cell_of[i]; },
-        [&](int64_t i, int64_t to) {
-          x[to] = points[i][0], y[to] = points[i][1], z[to] = points[i][2], index[to] = i;
-        });
-    int64_t pairs = 0;
-    for (const int64_t cell : cell_of) pairs += start[cell + 1] - start[cell];
-    crowding = pairs / (count + 1.0);
+        count, cells, [=](int64_t i) { return cell_by_index[i]; },
+        [to = index](int64_t i, int64_t p) { to[p] = i; });
+    const auto copy_and_count_pairs = [&](int64_t begin, int64_t end, int64_t pairs) {
+      for (int64_t p = begin; p < end; ++p) {
+        const int64_t i = index[p], own = cell[p] = cell_by_index[i];
+        x[p] = points[i][0], y[p] = points[i][1], z[p] = points[i][2];
+        pairs += start[own + 1] - start[own];
+      }
+      return pairs;
+    };
+    crowding =
+        at::parallel_reduce(0, count, kGrain, int64_t{0}, copy_and_count_pairs, std::plus<>()) /
+        (count + 1.0);
+    for (int64_t p = count; p < length; ++p) x[p] = y[p] = z[p] = kFar<T>, index[p] = 0;
   }
 
   // Fills the row of `nearest` for the point that is p-th in the grid's order.
   void select(int64_t p, T limit, int32_t* nearest) const {
-    const T *xs = x.data(), *ys = y.data(), *zs = z.data(), px = xs[p], py = ys[p], pz = zs[p];
-    const Index<T>* js = index.data();
+    const T *xs = x, *ys = y, *zs = z, px = xs[p], py = ys[p], pz = zs[p];
+    const Index<T>* js = index;
     const Index<T> i = js[p];
+    __builtin_prefetch(nearest + 8 * int64_t{js[p + 1]});  // Only the output is out of order.
     int64_t first[10] = {}, runs = 9;
     for (int run = 0; run < 9; ++run) {
-      first[run] = (cell_of[i] + (run / 3 - 1) * x_step + (run % 3 - 1) * y_step - 1) & (cells - 1);
+      first[run] = (cell[p] + (run / 3 - 1) * x_step + (run % 3 - 1) * y_step - 1) & (cells - 1);
       if (first[run] + 3 > cells) runs = 10;  // It carries on at cell 0.
     }
     Candidates<T> candidates(i);
