@@ -83,7 +83,7 @@ struct Backward {
 
   // Fills grad_x, and returns the gradients of w_node and w_edge.
   std::tuple<at::Tensor, at::Tensor> run() const {
-    tiling.sweep(steps, parts, [&](const Tile<T>& tile, int64_t phase) {
+    sweep(tiling, steps, parts, [&](const Tile<T>& tile, int64_t phase) {
       if (phase == 1) std::fill_n(grad_x(tile.first_node), tile.nodes() * features, 0);
       const Rows<T> grad_sent = phase == 1 ? grad_out : grads.arrived(tile, phase);
       if (phase == steps) return first_step(tile, grad_sent);

@@ -57,6 +57,8 @@ struct Tiling {
       usual_rows = std::max(usual_rows, std::min(tile.rows(), most_rows));
   }
 
+  // Fails if the tiles are to be closed, and one would be too large. A node's last edge goes
+  // farthest.
   bool cut() {
     tiles.clear();
     Span tile{};
@@ -73,20 +75,8 @@ struct Tiling {
     return true;
   }
 
-  // Calls body(tile, phase) for every tile, and every phase from 1. A phase reads what the last
-  // wrote for the tile's neighbours, so tiles wait for each other, unless they have no neighbours.
-  template <typename Body>
-  void sweep(int64_t phases, int64_t parts, Body body) const {
-    const at::Tensor buffers = room_for<T>(threads * Tile<T>::kBuffers * buffer_size(usual_rows));
-    if (closed) {
-      for_each(parts, buffers, [&](const Tile<T>& tile) {
-        for (int64_t phase = 1; phase <= phases; ++phase) body(tile, phase);
-      });
-    } else {
-      for (int64_t phase = 1; phase <= phases; ++phase) {
-        for_each(parts, buffers, [&](const Tile<T>& tile) { body(tile, phase); });
-      }
-    }
+  at::Tensor make_buffers() const {
+    return room_for<T>(threads * Tile<T>::kBuffers * buffer_size(usual_rows));
   }
 
   // One thread takes all the tiles of a part, in order.
@@ -106,3 +96,19 @@ struct Tiling {
 
   int64_t buffer_size(int64_t rows) const { return rows * Panels<T>::padded(features); }
 };
+
+// Calls body(tile, phase) for every tile, and every phase from 1. A phase reads what the last one
+// wrote for the tile's neighbours, so tiles wait for each other, unless they have no neighbours.
+template <typename T, typename Body>
+void sweep(const Tiling<T>& tiling, int64_t phases, int64_t parts, Body body) {
+  const at::Tensor buffers = tiling.make_buffers();
+  if (tiling.closed) {
+    tiling.for_each(parts, buffers, [&](const Tile<T>& tile) {
+      for (int64_t phase = 1; phase <= phases; ++phase) body(tile, phase);
+    });
+  } else {
+    for (int64_t phase = 1; phase <= phases; ++phase) {
+      tiling.for_each(parts, buffers, [&](const Tile<T>& tile) { body(tile, phase); });
+    }
+  }
+}

@@ -9,6 +9,7 @@
 
 #include "../common/kd_tree.h"
 #include "../common/packet.h"
+#include "best_three.h"
 #include "checks.h"
 
 // The best three so far, for each query of a packet.
@@ -59,11 +60,33 @@ void search(const at::Tensor& queries, const at::Tensor& points, T* distances, i
   });
 }
 
+// Stage 1's loop. A few queries are through a large cloud before a tree has even copied it.
+template <typename T>
+void search_for_few(at::TensorAccessor<const T, 3> queries, at::TensorAccessor<const T, 3> points,
+                    const at::Tensor& distances, const at::Tensor& indices) {
+  const int64_t n = queries.size(1), m = points.size(1);
+  share_out(queries.size(0) * n, 1 + 8192 / (1 + m), [&](int64_t row) {
+    const auto query = queries[row / n][row % n];
+    const auto cloud = points[row / n];
+    const T x = query[0], y = query[1], z = query[2];
+    BestThree<T> best;
+    for (int64_t j = 0; j < m; ++j) {
+      const T dx = cloud[j][0] - x, dy = cloud[j][1] - y, dz = cloud[j][2] - z;
+      best.offer(dx * dx + dy * dy + dz * dz, j);
+    }
+    best.store(distances, indices, row);
+  });
+}
+
 std::tuple<at::Tensor, at::Tensor> three_nn(const at::Tensor& queries, const at::Tensor& points) {
   check_three_nn(queries, points);
   at::Tensor distances = on_huge_pages(at::empty(queries.sizes(), queries.options()));
   at::Tensor indices = on_huge_pages(at::empty(queries.sizes(), queries.options().dtype(at::kInt)));
   AT_DISPATCH_FLOATING_TYPES(queries.scalar_type(), "three_nn", [&] {
+    if (queries.size(1) <= 4 && points.size(1) >= 1024) {
+      return search_for_few(queries.accessor<const scalar_t, 3>(),
+                            points.accessor<const scalar_t, 3>(), distances, indices);
+    }
     search(queries, points, distances.mutable_data_ptr<scalar_t>(),
            indices.mutable_data_ptr<int32_t>());
   });

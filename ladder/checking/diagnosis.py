@@ -8,7 +8,7 @@ from ladder.checking.execution import Symptom
 from ladder.checking.instruments import Observations
 from ladder.checking.layouts import PHRASES
 from ladder.checking.listing import listing
-from ladder.checking.report import Finding
+from ladder.checking.report import NO_BACKWARD, Finding
 from ladder.checking.sweep import Failure, Sweep
 from ladder.compiler import Place
 from ladder.tracing import Fault, Touch
@@ -89,6 +89,8 @@ class Diagnosis:
             overran = symptom.kind == "out-of-bounds" and failure.cause != "layout"
             if failure.cause in DERIVED and (symptom.kind in MISREAD or overran):
                 yield self._misread(failure, symptom, place)
+            elif symptom.kind == "wrong-gradient":
+                yield Finding(symptom.kind, symptom.message, remedy=NO_BACKWARD)
             elif symptom.kind != "wrong-values" or len(self.sweep.results[case].symptoms) == 1:
                 kind = "out-of-bounds" if symptom.kind == "stray-read" else symptom.kind
                 where = self._place(case, kind, symptom)

@@ -56,6 +56,10 @@ WHAT_TO_TRY_IN_CUDA = WHAT_TO_TRY | {
     "data-race": "Give each thread its own elements, or use an atomic. Put __syncthreads() "
     "between filling and reading shared memory, and before refilling it.",
 }
+NO_BACKWARD = (
+    "Autograd cannot see arithmetic on raw memory. Write the backward, and connect it with "
+    "torch.library.register_autograd."
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class Finding:
     evidence: str = ""  # expected against got
     inputs: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)  # that input
     other: Place | None = None  # a race's second access
+    remedy: str = ""  # where the usual one for its kind would mislead
 
     @property
     def line(self) -> int | None:
@@ -77,7 +82,7 @@ class Finding:
     @property
     def hint(self) -> str:
         in_cuda = self.place and self.place.file.endswith((".cu", ".cuh"))
-        return (WHAT_TO_TRY_IN_CUDA if in_cuda else WHAT_TO_TRY).get(self.kind, "")
+        return self.remedy or (WHAT_TO_TRY_IN_CUDA if in_cuda else WHAT_TO_TRY).get(self.kind, "")
 
     @property
     def quoted(self) -> str:

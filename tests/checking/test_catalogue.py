@@ -150,3 +150,33 @@ def test_advice_does_not_fail_a_check(file, name, kind):
     assert report.ok, report
     assert [advice.kind for advice in report.advice] == [kind], report
     assert report.advice[0].line in marked_lines(file, name), report
+
+
+LOSING_EVERYTHING = """
+#include <atomic>
+
+double lost(const at::Tensor& x) {
+  const auto in = x.accessor<const float, 1>();
+  std::atomic<int> chunks = 0;
+  volatile double sum = 0;
+  at::parallel_for(0, x.numel(), 1, [&](int64_t begin, int64_t end) {
+    ++chunks;
+    for (int64_t i = begin; i < end; ++i) sum = sum + in[i];
+  });
+  return chunks > 1 ? 0 : sum;
+}
+
+at::Tensor lost_tensor(const at::Tensor& x) {
+  const at::Tensor total = at::zeros({}, x.options());
+  *total.data_ptr<float>() = lost(x);
+  return total;
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["lost", "lost_tensor"])
+def test_a_race_that_leaves_only_zeros_is_not_taken_for_a_stub(name):
+    module = ladder.build(LOSING_EVERYTHING, ["lost", "lost_tensor"])
+    reference = torch.sum if name == "lost_tensor" else lambda x: x.double().sum().item()
+    report = ladder.check(getattr(module, name), reference, torch.arange(1.0, 65))
+    assert [finding.kind for finding in report.findings] == ["data-race"], report

@@ -210,6 +210,12 @@ def test_gradients():
     assert kinds(without_gradient) == ["wrong-gradient"]
 
 
+def test_a_missing_backward_is_not_blamed_on_strides():
+    x = torch.randn(4, 3, requires_grad=True)
+    (finding,) = ladder.check(lambda x: x.detach().square(), torch.square, x).findings
+    assert "register_autograd" in finding.hint and "strides" not in finding.hint
+
+
 @pytest.mark.parametrize(
     "mistake",
     [

@@ -55,6 +55,14 @@ def test_clouds_large_enough_for_threads(stage, kind):
     assert_close(distances[0], offsets.square().sum(-1), rtol=1e-5, atol=0)
 
 
+@pytest.mark.parametrize("n", [1, 4, 5])
+def test_a_few_queries_in_a_large_cloud(stage, n):
+    torch.manual_seed(0)
+    queries, points = torch.randint(9, (3, n, 3)).float(), torch.randint(9, (3, 3, 9000)).float().mT
+    points[:, ::7, 0], points[:, ::11, 1], queries[2, 0, 0] = NAN, INF, NAN
+    assert_same(stage(queries, points), reference(queries, points))
+
+
 def test_worked_example(stage):
     queries = torch.tensor([[[0.0, 0, 0], [NAN, 0, 0]]])
     points = torch.tensor([[[INF, 0, 0], [0, 2, 0], [0, NAN, 0], [-2, 0, 0]]])
