@@ -12,18 +12,18 @@
 template <typename T>
 void add_run(const T* a, const T* b, T* out, int64_t count, bool streaming) {
   int64_t i = 0;
-  if (streaming) {
-    for (const int64_t head = count_before_line(out, count); i < head; ++i) out[i] = a[i] + b[i];
-    for (; i + kLanes<T> <= count; i += kLanes<T>) stream(out + i, load(a + i) + load(b + i));
-    finish_streaming();
-  }
+  for (const int64_t head = count_before_line(out, count); i < head; ++i) out[i] = a[i] + b[i];
   // Several loads before any store keep more of them in flight.
   for (; i + 4 * kLanes<T> <= count; i += 4 * kLanes<T>) {
     Vector<T> sums[4];
     for (int k = 0; k < 4; ++k) sums[k] = load(a + i + k * kLanes<T>);
     for (int k = 0; k < 4; ++k) sums[k] += load(b + i + k * kLanes<T>);
-    for (int k = 0; k < 4; ++k) store(out + i + k * kLanes<T>, sums[k]);
+    for (int k = 0; k < 4; ++k) {
+      streaming ? stream(out + i + k * kLanes<T>, sums[k])
+                : store(out + i + k * kLanes<T>, sums[k]);
+    }
   }
+  if (streaming) finish_streaming();
   for (; i < count; ++i) out[i] = a[i] + b[i];
 }
 

@@ -26,7 +26,7 @@ struct Backward {
   // Each part adds up gradients of the weights of its own, so any thread may take any part.
   const int64_t parts_each =
       std::clamp<int64_t>(tiling.whole.rows() / (32 * features * tiling.threads), 1, 16);
-  const int64_t parts = std::min<int64_t>(tiling.threads * parts_each, tiling.tiles.size());
+  const int64_t parts = std::min<int64_t>(tiling.threads * parts_each, tiling.most_parts());
   const at::Tensor grad_w_node = at::zeros({parts, features, features}, w_node.memory.options());
   const at::Tensor grad_w_edge = at::zeros_like(grad_w_node);
 
@@ -39,8 +39,8 @@ struct Backward {
         tile.buffer(3), end - first, features, [=](int64_t k) { return grad(first + k); }, 1);
     const Panels<T> right(tile.buffer(4), end - first, features, Rows<const T>{input, features}, 1);
     T* total = grad_w.mutable_data_ptr<T>() + tile.part * features * features;
-    multiply</*kAdd=*/true>(
-        total, features, [=](int64_t f) { return left.column(f); }, kPanel<T>, right);
+    multiply</*kAdd=*/true, kPanel<T>>(
+        total, features, [=](int64_t f) { return left.column(f); }, right);
   }
 
   // From the gradient of what step t sent, finds that of what it received.

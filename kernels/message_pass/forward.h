@@ -51,7 +51,7 @@ struct Forward {
   }
 
   void run() const {
-    sweep(tiling, steps + 1, tiling.tiles.size(), [&](const Tile<T>& tile, int64_t t) {
+    sweep(tiling, steps + 1, tiling.most_parts(), [&](const Tile<T>& tile, int64_t t) {
       t == 1 ? first_step(tile) : t <= steps ? later_step(tile, t) : receive(tile);
     });
   }

@@ -62,35 +62,44 @@ inline void put(T* to, Vector<T, Lanes> values, int64_t count) {
   }
 }
 
-// out = a @ b, or out += a @ b, for a dense `out`. Element (r, k) of `a` is row(r)[k * step].
-template <bool kAdd, typename T, typename Row>
-void multiply(T* out, int64_t rows, Row row, int64_t step, const Panels<T> b) {
+// The columns of a @ b that come from the panel at `col`.
+template <bool kAdd, int64_t kStep, typename T, typename Row>
+void multiply_panel(T* out, int64_t rows, Row row, const Panels<T> b, int64_t col) {
   constexpr int kRows = 6;
-  for (int64_t col = 0; col < b.cols; col += kPanel<T>) {
-    const T* panel = b.column(col);
-    for (int64_t top = 0; top < rows; top += kRows) {
-      // Twelve sums stay in registers. Past the last row, the spare ones repeat it.
-      const T* from[kRows];
-      Vector<T> left[kRows] = {}, right[kRows] = {};
-      for (int r = 0; r < kRows; ++r) from[r] = row(std::min(top + r, rows - 1));
+  const T* panel = b.column(col);
+  for (int64_t top = 0; top < rows; top += kRows) {
+    // Twelve sums stay in registers. Past the last row, the spare ones repeat it.
+    const T* from[kRows];
+    Vector<T> left[kRows] = {}, right[kRows] = {};
+    for (int r = 0; r < kRows; ++r) from[r] = row(std::min(top + r, rows - 1));
 #pragma GCC unroll 4
-      for (int64_t k = 0; k < b.rows; ++k) {
-        const Vector<T> b_left = load(panel + k * kPanel<T>),
-                        b_right = load(panel + k * kPanel<T> + kLanes<T>);
-        for (int r = 0; r < kRows; ++r) {
-          left[r] += from[r][k * step] * b_left;
-          right[r] += from[r][k * step] * b_right;
-        }
-      }
-#pragma GCC unroll 6
+    for (int64_t k = 0; k < b.rows; ++k) {
+      const Vector<T> b_left = load(panel + k * kPanel<T>),
+                      b_right = load(panel + k * kPanel<T> + kLanes<T>);
       for (int r = 0; r < kRows; ++r) {
-        if (top + r == rows) break;
-        T* to = out + (top + r) * b.cols + col;
-        put<kAdd>(to, left[r], b.cols - col);
-        put<kAdd>(to + kLanes<T>, right[r], b.cols - col - kLanes<T>);
+        left[r] += from[r][k * kStep] * b_left;
+        right[r] += from[r][k * kStep] * b_right;
       }
     }
+#pragma GCC unroll 6
+    for (int r = 0; r < kRows; ++r) {
+      if (top + r == rows) break;
+      T* to = out + (top + r) * b.cols + col;
+      put<kAdd>(to, left[r], b.cols - col);
+      put<kAdd>(to + kLanes<T>, right[r], b.cols - col - kLanes<T>);
+    }
   }
+}
+
+// out = a @ b, or out += a @ b, for a dense `out`. Element (r, k) of `a` is row(r)[k * kStep].
+// Threads share the panels, unless they are sharing tiles already.
+template <bool kAdd, int64_t kStep, typename T, typename Row>
+void multiply(T* out, int64_t rows, Row row, const Panels<T> b) {
+  const int64_t grain = at::divup(kElementsPerThread, 1 + rows * b.rows);
+  at::parallel_for(0, at::divup(b.cols, kPanel<T>), grain, [&](int64_t begin, int64_t end) {
+    for (int64_t panel = begin; panel < end; ++panel)
+      multiply_panel<kAdd, kStep>(out, rows, row, b, panel * kPanel<T>);
+  });
 }
 
 // A square matrix, ready to multiply rows by.
@@ -106,6 +115,7 @@ struct Weights {
 
   // Multiplies the rows from `first` to `end`, and lays the results one after another in `out`.
   void apply(Rows<T> rows, int64_t first, int64_t end, T* out) const {
-    multiply<false>(out, end - first, [=](int64_t r) { return rows.fetch(first + r); }, 1, panels);
+    multiply</*kAdd=*/false, 1>(
+        out, end - first, [=](int64_t r) { return rows.fetch(first + r); }, panels);
   }
 };

@@ -75,6 +75,12 @@ struct Tiling {
     return true;
   }
 
+  // A few wide tiles would leave threads idle. As one part, they share each product instead.
+  int64_t most_parts() const {
+    const int64_t count = tiles.size();
+    return features >= 256 && count < 4 * threads ? 1 : count;
+  }
+
   at::Tensor make_buffers() const {
     return room_for<T>(threads * Tile<T>::kBuffers * buffer_size(usual_rows));
   }

@@ -51,5 +51,5 @@ def _case(
         peers["Numba"] = lambda: numba_loops.add(x, y, array())
     case = f"add {name}, {'new output' if out is None else 'out='}"
     yield from versus(
-        case, lambda: ops.add(a, b, out), peers, targets, seconds=0.3 if targets else 0.1
+        case, lambda: ops.add(a, b, out), peers, targets, seconds=1.0 if targets else 0.1
     )

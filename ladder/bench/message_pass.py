@@ -6,6 +6,7 @@ that reverse for nothing, while our times include sorting and checking the edges
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import median
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor
 from ladder import ops
 from ladder.bench import Row, graphs, rivals
 from ladder.bench.peers import compiled
-from ladder.timing import measure, usable_cores, using_threads
+from ladder.timing import measure, usable_cores
 from ladder.timing.clock import Call
 
 STEPS = 3
@@ -52,14 +53,11 @@ def _race(
 
 
 def _scaling(case: str, call: Call) -> Row:
-    def on(threads: int) -> None:
-        with using_threads(threads):
-            call()
-
-    race = measure({"one": partial(on, 1), "two": partial(on, 2)}, seconds=0.6)
-    return Row(
-        f"{case}, 2 threads", race["two"].median, "ours on 1 thread", race["one"].median, 1.7
-    )
+    """Each turn has its own warm-up: after a spell on one thread, the second is slow to join in."""
+    times: dict[int, list[float]] = {1: [], 2: []}
+    for threads in [1, 2] * 3:
+        times[threads].append(measure({"ours": call}, threads=threads)["ours"].median)
+    return Row(f"{case}, 2 threads", median(times[2]), "ours on 1 thread", median(times[1]), 1.7)
 
 
 def tuned(

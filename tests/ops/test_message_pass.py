@@ -93,6 +93,15 @@ def test_backward_with_a_hub_larger_than_a_tile(backward):
     assert_near(backward(grad, *args), gradients(reference, grad, *args))
 
 
+@pytest.mark.parametrize("molecules", [1, 9])
+def test_a_few_wide_tiles(backward, molecules):
+    torch.manual_seed(0)
+    args = problem(graphs.molecules(molecules), 25 * molecules, 261, 3)
+    grad = torch.randn_like(args[0])
+    assert_near([message_pass(*args)], [reference(*args)])
+    assert_near(backward(grad, *args), gradients(reference, grad, *args))
+
+
 def shuffled_nodes(edges):
     return torch.randperm(int(edges.max()) + 1)[edges]
 
