@@ -12,7 +12,7 @@ lab: $(READY)
 	$(BIN)/ladder lab my-course
 
 test: $(READY)
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile --nbval $(NBVAL)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder --nbval $(NBVAL)
 
 test-browser: $(READY)
 	$(BIN)/python -m pytest -m browser tests/interface

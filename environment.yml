@@ -30,6 +30,6 @@ dependencies:
   - numba
   - pykdtree
   - pytest
-  - pytest-xdist
+  - pytest-xdist>=3.8
   - python-build
   - scipy

@@ -50,14 +50,20 @@ void sum_long_rows(Pieces<T> x, T* sums) {
 // Short rows: a piece is too small to hold four streams, so four distant pieces take turns.
 template <bool Dense, typename T>
 void sum_short_rows(Pieces<T> x, T* sums) {
-  const int64_t turn = at::divup(512 / sizeof(T), x.cols);
+  const bool cached = x.rows * x.row_stride * sizeof(T) < (8 << 20);  // Then long turns cost less.
+  const int64_t turn =
+      cached ? at::divup(16384 / sizeof(T), x.cols) : at::divup(512 / sizeof(T), x.cols);
   const int64_t grain = at::divup(kElementsPerThread, x.height * x.cols);
   at::parallel_for(0, x.count, grain, [=](int64_t begin, int64_t end) {
     const int64_t apart = at::divup(end - begin, kStreams);
     for (int64_t first = begin; first < begin + apart; ++first) {
+      Piece<T> pieces[kStreams];
+      int64_t count = 0;
+      for (int64_t index = first; index < end; index += apart) pieces[count++] = x.at(index);
       for (int64_t row = 0; row < x.height; row += turn) {
-        for (int64_t index = first; index < end; index += apart) {
-          sum_across<Dense>(x.at(index).slice(row, turn), x.cols, sums + index * x.cols, row > 0);
+        for (int64_t k = 0; k < count; ++k) {
+          T* to = sums + (first + k * apart) * x.cols;
+          sum_across<Dense>(pieces[k].slice(row, turn), x.cols, to, row > 0);
         }
       }
     }
@@ -73,9 +79,22 @@ void sum_columns(Pieces<T> x, T* sums) {
   });
 }
 
+// Transposed, in blocks of one row: there is nothing to add, and a plain loop starts sooner.
+template <typename T>
+void copy_columns(Pieces<T> x, T* sums) {
+  const int64_t widest = std::max<int64_t>(16, 4096 / x.col_stride);
+  parallel_strips(x.rows, x.cols, widest, 1, [=](int64_t row, int64_t col, int64_t cols) {
+    const T* from = x.data + row * x.row_stride;
+    for (int64_t c = col; c < col + cols; ++c) sums[row * x.cols + c] = from[c * x.col_stride];
+  });
+}
+
 template <typename T>
 void sum_pieces(Pieces<T> x, T* sums) {
-  if (x.cols == 1 || (0 < x.row_stride && x.row_stride < x.col_stride)) {
+  const bool transposed = 0 < x.row_stride && x.row_stride < x.col_stride;
+  if (transposed && x.block == 1) {
+    copy_columns(x, sums);
+  } else if (x.cols == 1 || transposed) {
     x.row_stride == 1 ? sum_columns<true>(x, sums) : sum_columns<false>(x, sums);
   } else if (x.cols * sizeof(T) < 2048) {
     x.col_stride == 1 ? sum_short_rows<true>(x, sums) : sum_short_rows<false>(x, sums);
@@ -87,7 +106,12 @@ void sum_pieces(Pieces<T> x, T* sums) {
 at::Tensor block_sum(const at::Tensor& x, int64_t block) {
   check_block_sum(x, block);
   if (x.numel() == 0) return at::empty({count_blocks(x.size(0), block), x.size(1)}, x.options());
-  if (block == 1 && x.is_contiguous()) return on_huge_pages(x.new_empty(x.sizes())).copy_(x);
+  if (block == 1 && x.is_contiguous()) {
+    // Flat, or copy_ may take a single row for a transposed column, and go the slow way.
+    const at::Tensor copy = on_huge_pages(x.new_empty(x.sizes()));
+    copy.view(-1).copy_(x.view(-1));
+    return copy;
+  }
   return AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "block_sum", [&] {
     const Pieces<scalar_t> pieces(x, block);
     const at::Tensor sums = on_huge_pages(at::empty({pieces.count, pieces.cols}, x.options()));

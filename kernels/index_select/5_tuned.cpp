@@ -33,10 +33,11 @@ std::optional<Axis> merge_dims(const at::Tensor& x, int64_t begin, int64_t end) 
 // Fills the matrix `out`: copy_run(row, col, count, to) writes a run of its elements at `to`.
 // Unless `strip` is 0, x runs down the columns, and is best read that many columns at a time.
 template <typename T, typename CopyRun>
-void fill(T* out, int64_t rows, int64_t cols, int64_t strip, bool streaming, CopyRun copy_run) {
+void fill(T* out, int64_t rows, int64_t cols, int64_t strip, int64_t grain, bool streaming,
+          CopyRun copy_run) {
   if (cols < 8) {
     // Runs this short cost more to start than to copy, so move single elements, down a few rows.
-    at::parallel_for(0, rows, kElementsPerThread / cols, [=](int64_t begin, int64_t end) {
+    at::parallel_for(0, rows, grain / cols, [=](int64_t begin, int64_t end) {
       for (int64_t top = begin; top < end; top += 64) {
         for (int64_t col = 0; col < cols; ++col) {
           for (int64_t row = top; row < std::min(top + 64, end); ++row) {
@@ -57,7 +58,7 @@ void fill(T* out, int64_t rows, int64_t cols, int64_t strip, bool streaming, Cop
         to += count;
       });
     };
-    at::parallel_for(0, rows * cols, kElementsPerThread, [&](int64_t begin, int64_t end) {
+    at::parallel_for(0, rows * cols, grain, [&](int64_t begin, int64_t end) {
       streaming ? stream_through_buffer(out, begin, end, copy_range)
                 : copy_range(begin, end, out + begin);
     });
@@ -72,7 +73,8 @@ void pick_elements(const T* x, const int64_t* index, T* out, Axis outer, Axis pi
   const bool transposed = outer.stride != 0 && outer.stride < picked.stride;
   // A line of each column must stay cached. Far fewer fit when they lie whole kilobytes apart.
   const int64_t strip = picked.stride * sizeof(T) % 1024 == 0 ? 16 : 512;
-  fill(out, outer.size, picked.size, transposed ? strip : 0, streaming,
+  const int64_t grain = kElementsPerThread / 4;  // Each element has an index to follow.
+  fill(out, outer.size, picked.size, transposed ? strip : 0, grain, streaming,
        [=](int64_t row, int64_t col, int64_t count, T* to) {
          const T* from = x + row * outer.stride;
          const int64_t* picks = index + col;
@@ -95,28 +97,41 @@ void pick_slices(const T* x, const int64_t* index, T* out, Axis outer, Axis pick
   };
   const int64_t rows = outer.size * picked.size,
                 ahead = at::divup(kPrefetchBytes / sizeof(T), inner.size);
-  fill(out, rows, inner.size, /*strip=*/picked.stride < inner.stride ? 16 : 0, streaming,
+  const bool transposed = picked.stride != 0 && picked.stride < inner.stride;
+  fill(out, rows, inner.size, /*strip=*/transposed ? 16 : 0, kElementsPerThread, streaming,
        [=](int64_t row, int64_t col, int64_t count, T* to) {
          const T* from = slice(row) + col * inner.stride;
-         int64_t i = 0;
-         if (inner.stride == 1 && count >= kLanes<T>) {
-           const T* later = slice(std::min(row + ahead, rows - 1)) + col;
-           for (; i + kLanes<T> <= count; i += kLanes<T>) {
-             __builtin_prefetch(later + i);
-             store(to + i, load(from + i));
-           }
+         if (inner.stride != 1 || count < kLanes<T>) {
+           for (int64_t i = 0; i < count; ++i) to[i] = from[i * inner.stride];
+           return;
          }
-         for (; i < count; ++i) to[i] = from[i * inner.stride];
+         const T* later = slice(std::min(row + ahead, rows - 1)) + col;
+         const int64_t last = count - kLanes<T>;  // It may overlap the vector before it.
+         for (int64_t i = 0; i < last; i += kLanes<T>) {
+           __builtin_prefetch(later + i);
+           store(to + i, load(from + i));
+         }
+         __builtin_prefetch(later + last);
+         store(to + last, load(from + last));
        });
+}
+
+// In cache there is nothing to prefetch or stream, and torch starts a short run sooner than we do.
+bool torch_is_quicker(const at::Tensor& x, Axis inner, const at::Tensor& out) {
+  return x.is_contiguous() && 4 <= inner.size && inner.size < 32 && out.nbytes() < (1 << 20);
 }
 
 void write_selected(const at::Tensor& x, int64_t dim, const at::Tensor& index, at::Tensor out,
                     bool streaming) {
   const at::Tensor picks = check_in_range(index, x.size(dim));
   if (out.numel() == 0) return;
+  if (x.size(dim) == 1 && picks.numel() == 1 && x.is_contiguous() && out.is_contiguous()) {
+    out.view(-1).copy_(x.view(-1));
+    return;
+  }
   const auto outer = merge_dims(x, 0, dim), inner = merge_dims(x, dim + 1, x.dim());
-  if (!outer || !inner || !out.is_contiguous()) {
-    at::index_select_out(out, x, dim, picks);  // Torch's own loop takes the rare layouts.
+  if (!outer || !inner || !out.is_contiguous() || torch_is_quicker(x, *inner, out)) {
+    at::index_select_out(out, x, dim, picks);  // Torch's own loop takes the rare layouts too.
     return;
   }
   const Axis picked{picks.numel(), x.stride(dim)};

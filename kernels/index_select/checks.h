@@ -2,8 +2,10 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "../common/checks.h"
 
@@ -43,7 +45,10 @@ inline at::Tensor check_in_range(const at::Tensor& index, int64_t size) {
   const int64_t count = dense.numel();
   // Counting has no early exit, so it vectorises. Only a failure looks for the culprit.
   auto is_bad = [=](int64_t value) { return (value < 0) | (value >= size); };
-  if (std::count_if(values, values + count, is_bad) > 0) {
+  auto count_bad = [=](int64_t begin, int64_t end, int64_t) -> int64_t {
+    return std::count_if(values + begin, values + end, is_bad);
+  };
+  if (at::parallel_reduce(0, count, 32768, int64_t{0}, count_bad, std::plus<>()) > 0) {
     const int64_t* bad = std::find_if(values, values + count, is_bad);
     TORCH_CHECK_INDEX(false, "index[", bad - values, "] is ", *bad,
                       ", out of range for a dimension of size ", size);

@@ -60,7 +60,7 @@ void search(const at::Tensor& queries, const at::Tensor& points, T* distances, i
   });
 }
 
-// Stage 1's loop. A few queries are through a large cloud before a tree has even copied it.
+// Stage 1's loop. A few queries are through a cloud before a tree has even copied it.
 template <typename T>
 void search_for_few(at::TensorAccessor<const T, 3> queries, at::TensorAccessor<const T, 3> points,
                     const at::Tensor& distances, const at::Tensor& indices) {
@@ -83,7 +83,7 @@ std::tuple<at::Tensor, at::Tensor> three_nn(const at::Tensor& queries, const at:
   at::Tensor distances = on_huge_pages(at::empty(queries.sizes(), queries.options()));
   at::Tensor indices = on_huge_pages(at::empty(queries.sizes(), queries.options().dtype(at::kInt)));
   AT_DISPATCH_FLOATING_TYPES(queries.scalar_type(), "three_nn", [&] {
-    if (queries.size(1) <= 4 && points.size(1) >= 1024) {
+    if (queries.size(1) <= (points.size(1) >= 1024 ? 4 : 1)) {
       return search_for_few(queries.accessor<const scalar_t, 3>(),
                             points.accessor<const scalar_t, 3>(), distances, indices);
     }

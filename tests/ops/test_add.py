@@ -126,3 +126,11 @@ def test_the_standalone_program_shows_the_rebinding(tmp_path):
     printed = subprocess.check_output([tmp_path / "rebinding"], text=True)
     assert "c = a + b: new memory" in printed
     assert "add_out(c, a, b): the same memory" in printed
+
+
+@pytest.mark.parametrize("sizes", [(1, 3, 4), (2, 1, 4), (1, 1, 4), (1, 1, 1)])
+def test_the_fake_has_the_strides_of_a_sum_with_an_expanded_input(sizes):
+    a, b = torch.rand(sizes).expand(2, 3, 4), torch.rand(4, 3, 2).permute(2, 1, 0)
+    on_meta = (torch.empty_strided(x.shape, x.stride(), device="meta") for x in (a, b))
+    assert torch.equal(ops.add(a, b), a + b)
+    assert ops.add(a, b).stride() == ops.add(*on_meta).stride()

@@ -47,6 +47,13 @@ def test_random_shapes_strides_and_dtypes(stage, built, lay_out):
 
 
 @pytest.mark.parametrize("stage", TUNED)
+@pytest.mark.parametrize(("cols", "block"), [(3, 700), (9, 16), (100, 7), (300, 1100)])
+def test_short_rows_that_do_not_fit_in_cache(stage, built, cols, block):
+    x = whole_numbers(2**22 // cols + 5, cols)
+    assert torch.equal(built(stage).block_sum(x, block), reference(x, block))
+
+
+@pytest.mark.parametrize("stage", TUNED)
 def test_the_backward_kernel_on_random_shapes_and_strides(stage, built, lay_out):
     rng = random.Random(0)
     for _ in range(100):

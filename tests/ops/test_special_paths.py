@@ -28,7 +28,7 @@ def sums_with_out():
 
 def selections():
     yield torch.rand(9, 21), 1, torch.randperm(21)
-    yield torch.rand(9, 21), 0, torch.tensor([8, 0, 8])
+    yield torch.rand(9, 37), 0, torch.tensor([8, 0, 8])
 
 
 def selections_with_out():
