@@ -37,8 +37,7 @@ inline void check_flat(const at::Tensor& a, const at::Tensor& b, const at::Tenso
 }
 
 // A new sum is laid out like its inputs, so that all three are walked in the order they are
-// stored. An input expanded from one dimension has no order of its own.
+// stored. An expanded input has no order of its own.
 inline at::Tensor empty_sum(const at::Tensor& a, const at::Tensor& b) {
-  const int64_t expanded = std::count(a.strides().begin(), a.strides().end(), 0);
-  return at::empty_like(expanded > 0 && a.dim() - expanded <= 1 ? b : a);
+  return at::empty_like(std::count(a.strides().begin(), a.strides().end(), 0) > 0 ? b : a);
 }

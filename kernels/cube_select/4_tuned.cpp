@@ -20,8 +20,7 @@ void search(const at::Tensor& points, double radius, int32_t* nearest) {
   const int64_t clouds = points.size(0), count = points.size(1), slices = (count + 255) / 256;
   const int64_t grain = 1 + 256 / (1 + count);
   const T limit = squared_radius<T>(radius);
-  if (count <= kLanes<T>)
-    return search_trees(points, limit, nearest);  // One vector holds them all.
+  if (count <= kLanes<T>) return search_trees(points, limit, nearest);  // Too few for a grid.
   const int64_t size = Grid<T>::kArrays * (count + kLanes<T>);
   const at::Tensor storage = on_huge_pages(points.new_empty({clouds, size}));
   T* room = storage.mutable_data_ptr<T>();

@@ -97,8 +97,9 @@ template <bool kAdd, int64_t kStep, typename T, typename Row>
 void multiply(T* out, int64_t rows, Row row, const Panels<T> b) {
   const int64_t grain = at::divup(kElementsPerThread, 1 + rows * b.rows);
   at::parallel_for(0, at::divup(b.cols, kPanel<T>), grain, [&](int64_t begin, int64_t end) {
-    for (int64_t panel = begin; panel < end; ++panel)
+    for (int64_t panel = begin; panel < end; ++panel) {
       multiply_panel<kAdd, kStep>(out, rows, row, b, panel * kPanel<T>);
+    }
   });
 }
 

@@ -22,8 +22,8 @@ struct Span {
 
 template <typename T>
 struct Tile : Span {
-  static constexpr int kBuffers = 7;
-  int64_t part;  // which share of the work it is in
+  static constexpr int kBuffers = 7;  // five for a step to work in, and two for tables.h
+  int64_t part;                       // which share of the work it is in
   T* buffers;
   int64_t buffer_size;
 
@@ -53,20 +53,21 @@ struct Tiling {
 
   Tiling(const Graph& graph, int64_t features) : graph(graph), features(features) {
     if (!cut()) closed = false, cut();
-    for (const Span& tile : tiles)
+    for (const Span& tile : tiles) {
       usual_rows = std::max(usual_rows, std::min(tile.rows(), most_rows));
+    }
   }
 
-  // Fails if the tiles are to be closed, and one would be too large. A node's last edge goes
-  // farthest.
+  // Fails if a closed tile would be too large. Of a node's edges, the last goes farthest.
   bool cut() {
     tiles.clear();
     Span tile{};
     for (int64_t i = 0, farthest = 0; i < graph.nodes; ++i) {
       tile.end_node = i + 1, tile.end_edge = graph.start[i + 1];
       if (closed && tile.rows() > most_rows) return false;
-      if (closed && tile.edges() > 0)
+      if (closed && tile.edges() > 0) {
         farthest = std::max(farthest, graph.target[tile.end_edge - 1]);
+      }
       if ((tile.rows() >= wanted_rows && farthest <= i) || tile.end_node == graph.nodes) {
         tiles.push_back(tile);
         tile.first_node = tile.end_node, tile.first_edge = tile.end_edge;

@@ -83,7 +83,7 @@ def _case(
         f"index_select {name} of {len(x)}×{x.shape[1]}, {'new output' if out is None else 'out='}"
     )
     ours = partial(ops.index_select, x, dim, index, out)
-    yield from versus(case, ours, peers, targets, limits=limits, seconds=0.2 if limits else 0.05)
+    yield from versus(case, ours, peers, targets, limits=limits, seconds=0.7 if limits else 0.05)
 
 
 def _growth(columns: torch.Tensor) -> Row:

@@ -37,8 +37,7 @@ class Add(torch.autograd.Function):
 
 def _fake_sum(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     torch._check_value(a.shape == b.shape, lambda: f"b must have shape {a.shape}, got {b.shape}")
-    expanded = a.stride().count(0)
-    return torch.empty_like(b if expanded and a.dim() - expanded <= 1 else a)
+    return torch.empty_like(b if 0 in a.stride() else a)
 
 
 _add = Operator("add", STAGE, _fake_sum, Add)
