@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 import pytest
@@ -7,6 +8,8 @@ NOTEBOOK_ONLY_DIFFERENCES = ("text/html", "evalue")  # timings, and each compile
 
 
 def pytest_configure(config):
+    # A shell's background jobs ignore SIGINT, and so would the children that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ["LADDER_QUIET"] = "1"
     if "gpu" not in config.option.markexpr.replace("not gpu", ""):
         os.environ["LADDER_SIMULATE"] = "1"

@@ -15,9 +15,7 @@ from ladder.compiler import Recipe, cache, compile_recipe
 
 
 def start_building(source):
-    # A shell starts its background jobs with SIGINT ignored, and their children inherit that.
-    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    script = f"{listen}; import ladder; print(ladder.build({source!r}, ['f']).f())"
+    script = f"import ladder; print(ladder.build({source!r}, ['f']).f())"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return psutil.Popen([sys.executable, "-c", script], text=True, **pipes)
 
